@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from sosproof.algebra import InputError
+from sosproof.algebra.numbers import whole_number
 from sosproof.algorithms import validation
 from sosproof.algorithms.certificate import Certificate, CertifiedMixin
 from sosproof.algorithms.effort import Effort
@@ -78,7 +79,7 @@ class RobustClustering(CertifiedMixin, ClusterMixin, BaseEstimator):  # type: ig
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        count = validation.check_count("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
+        count = whole_number("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
         share = validation.check_fraction("contamination", self.contamination, 0, 0.5)
         X = validation.check_table(self, X)
         validation.check_dimension(X, MAX_COLUMNS, "clustering")
@@ -189,7 +190,7 @@ class RobustClustering(CertifiedMixin, ClusterMixin, BaseEstimator):  # type: ig
         check_is_fitted(self)
         if not self.splits_:
             raise InputError("no program was solved, since n_clusters is 1")
-        chosen = self.splits_[validation.check_count("split", split, 0, len(self.splits_) - 1)]
+        chosen = self.splits_[whole_number("split", split, 0, len(self.splits_) - 1)]
         title = f"Pseudo-moments E[z_i z_j] of split {split} ({chosen.view.name} view)"
         return plot_moment_matrix(chosen.membership.moments, title, group=True, ax=ax)
 

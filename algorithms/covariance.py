@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from sosproof.algebra import InputError
+from sosproof.algebra.numbers import whole_number
 from sosproof.algorithms import exact, validation
 from sosproof.algorithms.certificate import Certificate, CertifiedMixin
 from sosproof.algorithms.covariance_program import ALL_QUADRATICS_UP_TO, VarianceProgram, features
@@ -115,7 +116,7 @@ class RobustCovariance(CertifiedMixin, BaseEstimator):  # type: ignore[misc]
         least = validation.check_contaminated_rows(X, X.shape[1] + 1, contamination)
         validation.check_independent(X, validation.column_names(self))
 
-        size = min(len(X), validation.check_count("max_rows", self.max_rows, 2 * least))
+        size = min(len(X), whole_number("max_rows", self.max_rows, 2 * least))
         keep = len(X) - trimmed_count(len(X), contamination)
         with Progress(type(self).__name__, self.verbose) as progress:
             self._round = self._solve(X, size, keep, progress)
@@ -135,8 +136,8 @@ class RobustCovariance(CertifiedMixin, BaseEstimator):  # type: ignore[misc]
 
     def _solve(self, X: Array, size: int, keep: int, progress: Progress) -> _Round:
         """Solve rounds from each start until the estimate settles. The best last round wins."""
-        iterations = validation.check_count("max_iterations", self.max_iterations, 1)
-        most = validation.check_count("max_rounds", self.max_rounds, 1)
+        iterations = whole_number("max_iterations", self.max_iterations, 1)
+        most = whole_number("max_rounds", self.max_rounds, 1)
         finished: list[_Round] = []
         for estimate in starting_estimates(X, keep):
             sizes = estimate.outlyingness(X)

@@ -12,6 +12,7 @@ from flint import fmpq
 from sklearn.base import BaseEstimator
 
 from sosproof.algebra import Expression, InputError, Polynomial, Relation, fraction, matrix, rational, vector
+from sosproof.algebra.numbers import whole_number
 from sosproof.algorithms import exact, validation
 from sosproof.algorithms.agreement import peak_level, prove_agreement
 from sosproof.algorithms.certificate import Certificate, rows_covered
@@ -89,7 +90,7 @@ def certify_bounded_variance(
     At degree 2 it proves `Var[x'Qx] <= C * trace(S Q S Q)` for the covariance S and all symmetric Q, and
     `direction` is a matrix Q. A Gaussian has C = 2. At degree 1 it proves `Var<x,v> <= C * |v|^2`.
     """
-    linear_only = validation.check_count("degree", degree, 1, 2) == 1
+    linear_only = whole_number("degree", degree, 1, 2) == 1
     purpose = f"bounded variance at degree {degree}"
     sample = _Sample.of(X, 60 if linear_only else 10, purpose, True, max_rows, random_state)
     rows, d = sample.rows, sample.rows.shape[1]
@@ -189,7 +190,7 @@ class _Sample:
         table = validation.check_table(reader, X)
         validation.check_dimension(table, limit, purpose)
         validation.check_rows(table, table.shape[1] + 1, f"{table.shape[1]} column(s)")
-        size = validation.check_count("max_rows", max_rows, table.shape[1] + 1)
+        size = whole_number("max_rows", max_rows, table.shape[1] + 1)
         numbers = subsample(len(table), size, random_state)
         if center:
             validation.check_independent(table[numbers], validation.column_names(reader))

@@ -16,8 +16,9 @@ from flint import fmpq
 from sosproof.algebra import InputError, Monomial, Polynomial, rational
 from sosproof.algebra.atoms import monomial, monomial_product
 from sosproof.algebra.gram import Square
+from sosproof.algebra.numbers import whole_number
 from sosproof.algorithms.exact import round_up, symbol
-from sosproof.algorithms.validation import Array, Rows, check_count
+from sosproof.algorithms.validation import Array, Rows
 from sosproof.kernel import Step, squares
 from sosproof.moments import MomentProgram, PseudoDistribution, Unbounded
 from sosproof.search.dominance import dominant_squares
@@ -123,7 +124,7 @@ def block_order(dimension: int, degree: int) -> int:
 
 def check_level(degree: Any, multiple: int, dimension: int = 1, largest_block: int = 1) -> int:
     """Half of a degree that the user gave, if its moment block in so many variables is within reach."""
-    if check_count("degree", degree, multiple, 16) % multiple:
+    if whole_number("degree", degree, multiple, 16) % multiple:
         raise InputError(f"degree must be a multiple of {multiple}, not {degree}")
     if (order := block_order(dimension, int(degree) // 2)) > largest_block:
         raise InputError(

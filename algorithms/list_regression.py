@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from sosproof.algebra.numbers import whole_number
 from sosproof.algorithms import refit, validation
 from sosproof.algorithms.agreement import AgreementProgram, peak_level
 from sosproof.algorithms.certificate import Certificate, CertifiedMixin
@@ -100,7 +101,7 @@ class ListRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: ig
         validation.check_rows(X, least, f"{X.shape[1]} column(s) at inlier_fraction {fraction:g}")
         validation.check_independent(X, validation.column_names(self))
 
-        size = validation.check_count("max_rows", self.max_rows, least)
+        size = whole_number("max_rows", self.max_rows, least)
         self.program_rows_ = subsample(len(y), size, self.random_state)
         self._certified_rows = subsample(len(y), _CERTIFIED_ROWS, self.random_state)
         frame = Frame.of(X, y, bool(self.fit_intercept))
@@ -129,7 +130,7 @@ class ListRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: ig
             level = check_level(self.degree, 4, dimension, 500)
         iterations = _default_iterations(fraction, block_order(dimension, level))
         if self.max_iterations is not None:
-            iterations = validation.check_count("max_iterations", self.max_iterations, 1)
+            iterations = whole_number("max_iterations", self.max_iterations, 1)
         agreement = AgreementProgram(dimension, level)
         self._basis, self.pseudo_distributions_ = agreement.basis, list[PseudoDistribution]()
 

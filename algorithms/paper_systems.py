@@ -13,12 +13,13 @@ import numpy as np
 from sklearn.utils import check_array
 
 from sosproof.algebra import Hypothesis, InputError, Polynomial, Relation, matrix, rational, vector
+from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.system import ConstraintSystem
 from sosproof.algorithms.exact import exact
 from sosproof.algorithms.refit import trimmed_count
 from sosproof.algorithms.subspace_program import projector_constraints, subset_constraints
 from sosproof.algorithms.systems import PaperSystem, for_all
-from sosproof.algorithms.validation import check_count, check_fraction
+from sosproof.algorithms.validation import check_fraction
 from sosproof.moments import squared_norm
 from sosproof.moments.quantifier import ForAll
 
@@ -44,7 +45,7 @@ def subspace_system(X: Any, rank: int, inlier_fraction: float, tolerance: float 
     size = round(check_fraction("inlier_fraction", inlier_fraction, 0, 1, "(]") * n)
     sine = rational(check_fraction("tolerance", tolerance, 0, 1))
     w, P = vector("w", n), matrix("P", d, symmetric=True)
-    constraints = [*subset_constraints(w, size), *projector_constraints(P, check_count("rank", rank, 1, d))]
+    constraints = [*subset_constraints(w, size), *projector_constraints(P, whole_number("rank", rank, 1, d))]
     for chosen, x in zip(w, rows, strict=True):
         if sine:
             constraints.append(chosen * (x @ (x - P @ x)) <= chosen * (sine**2 * (x @ x)))
@@ -74,17 +75,17 @@ def clustering_system(
     """
     data = exact(check_array(X, dtype=np.float64))
     n, d = data.shape
-    size, left_over = divmod(n, check_count("n_clusters", n_clusters, 1, n))
+    size, left_over = divmod(n, whole_number("n_clusters", n_clusters, 1, n))
     if left_over:
         raise InputError(
             f"the clusters have equal sizes, so n_clusters={n_clusters} must divide the {n} rows"
         )
-    degrees = [check_count("s", degree, 2, 12) for degree in np.atleast_1d(s).tolist()]
+    degrees = [whole_number("s", degree, 2, 12) for degree in np.atleast_1d(s).tolist()]
     if not degrees or any(degree % 2 for degree in degrees):
         raise InputError(f"s must be an even number, or a list of them, not {s}")
     corrupted = trimmed_count(n, check_fraction("contamination", contamination, 0, 0.5))
     C = rational(check_fraction("constant", constant, 0, np.inf, "()"))
-    _check_terms(n, d, max(degrees), check_count("h", h, 1, 2 * max(degrees)), bool(corrupted))
+    _check_terms(n, d, max(degrees), whole_number("h", h, 1, 2 * max(degrees)), bool(corrupted))
 
     w, mu, U = vector("w", n), vector("mu", d), matrix("U", d)
     Pi, Sigma = matrix("Pi", d, symmetric=True), matrix("Sigma", d, symmetric=True)

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from sosproof.algebra.numbers import whole_number
 from sosproof.algorithms import refit, validation
 from sosproof.algorithms.certificate import Certificate, CertifiedMixin
 from sosproof.algorithms.error_bounds import ErrorBound, regression_error_bound
@@ -128,14 +129,14 @@ class RobustRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: 
     def _solve(self, rows: Array, contamination: float, least: int, progress: Progress) -> list[Proposal]:
         """Solve the trimmed relaxation where it reaches the contamination, and otherwise the summary ones."""
         (n, dimension), chosen = rows.shape, self.degree is None
-        iterations = validation.check_count("max_iterations", self.max_iterations, 1)
+        iterations = whole_number("max_iterations", self.max_iterations, 1)
         level = (
             choose_level(dimension, contamination) if chosen else check_level(self.degree, 2, dimension, 84)
         )
         order, reach = block_order(dimension, level), capacity(dimension, level)
         size = max(200, 10 * dimension) if level == 1 or order <= 21 else 100
         if self.max_rows is not None:
-            size = validation.check_count("max_rows", self.max_rows, 2 * least)
+            size = whole_number("max_rows", self.max_rows, 2 * least)
         seen = self._certified_rows = subsample(n, size, self.random_state)
 
         # At degree 2 the rounding grows coarse well before the relaxation loses its signal.

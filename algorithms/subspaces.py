@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from sosproof.algebra import InputError, vector
+from sosproof.algebra.numbers import whole_number
 from sosproof.algorithms import subspace_program, validation
 from sosproof.algorithms.certificate import Certificate, CertifiedMixin
 from sosproof.algorithms.frames import unit_rows
@@ -110,7 +111,7 @@ class SubspaceRecovery(CertifiedMixin, ClassNamePrefixFeaturesOutMixin, Transfor
         return self
 
     def _checked_parameters(self, X: Array) -> tuple[int, float]:
-        rank = validation.check_count("rank", self.rank, 1)
+        rank = whole_number("rank", self.rank, 1)
         share = validation.check_fraction("inlier_fraction", self.inlier_fraction, 0, 1, "(]")
         validation.check_dimension(X, MAX_COLUMNS, "subspace recovery")
         if rank >= X.shape[1]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from sosproof.algebra import Hypothesis, InputError, Polynomial, Relation
+from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.system import ConstraintSystem
 from sosproof.algorithms.exact import symbol
-from sosproof.algorithms.validation import check_count
 from sosproof.kernel.primitives import brief
 from sosproof.moments import MomentProgram, ProgramSize, relaxation
 from sosproof.moments.objective import Objective
@@ -29,7 +29,7 @@ class PaperSystem:
     least_degree: int
 
     def _degree(self, degree: int | None) -> int:
-        if degree is not None and check_count("degree", degree, 1) < self.least_degree:
+        if degree is not None and whole_number("degree", degree, 1) < self.least_degree:
             raise InputError(f"degree={degree} is too low: this system needs {self.least_degree}")
         return degree or self.least_degree
 

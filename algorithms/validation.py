@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -140,12 +140,3 @@ def check_fraction(name: str, value: Any, low: float, high: float, ends: str = "
     if low < number < high or (number == low and ends[0] == "[") or (number == high and ends[1] == "]"):
         return number
     raise InputError(f"{name} must be a number in {ends[0]}{low:g}, {high:g}{ends[1]}, not {value!r}")
-
-
-def check_count(name: str, value: Any, least: int, most: int | None = None) -> int:
-    """`value` as a whole number from `least` to `most`."""
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if whole and least <= int(value) and (most is None or int(value) <= most):
-        return int(value)
-    allowed = f"of at least {least}" if most is None else f"from {least} to {most}"
-    raise InputError(f"{name} must be a whole number {allowed}, not {value!r}")

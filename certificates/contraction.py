@@ -1,6 +1,7 @@
 """A matrix that contracts vectors contracts the Frobenius norm."""
 
-from sosproof.certificates.drafting import Draft, for_all_at, have, whole_number
+from sosproof.algebra.numbers import whole_number
+from sosproof.certificates.drafting import Draft, for_all_at, have
 from sosproof.certificates.notation import flat, image, matrix, norm, real, times, vector
 from sosproof.certificates.signs import (
     gaussian_moment,

@@ -8,7 +8,8 @@ from functools import cache
 from typing import NamedTuple
 
 from sosproof import rules
-from sosproof.certificates.drafting import Draft, Rewrite, for_all_at, have, use, whole_number
+from sosproof.algebra.numbers import whole_number
+from sosproof.certificates.drafting import Draft, Rewrite, for_all_at, have, use
 from sosproof.certificates.notation import (
     difference,
     dot,

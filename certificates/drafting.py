@@ -1,12 +1,11 @@
 """Writing a proof in Python as a .sos file would: labelled hypotheses, named steps, applied lemmas."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral
 
 from flint import fmpq
 
 from sosproof import kernel
-from sosproof.algebra import Hypothesis, InputError, Monomial, Polynomial, ProofError, Relation, Variable
+from sosproof.algebra import Hypothesis, Monomial, Polynomial, ProofError, Relation, Variable
 from sosproof.algebra.atoms import monomial
 from sosproof.kernel import Proof, Step
 from sosproof.kernel.primitives import brief
@@ -80,12 +79,6 @@ def for_all_at(fact: Step, variables: Iterable[Term], terms: Iterable[Argument])
         instance = kernel.assume(fact.premises[0].arguments["hypothesis"], chosen)
         return kernel.note(instance, name="for all", label=fact.arguments["label"])
     return kernel.substitute(fact, chosen)
-
-
-def whole_number(name: str, value: object, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise InputError(f"{name} must be a whole number from {low} to {high}, not {value!r:.40}")
-    return int(value)
 
 
 def _sum_for(claim: Relation, facts: Sequence[Step], rules: Sequence[Rewrite]) -> Step | None:

@@ -9,8 +9,8 @@ from math import comb, prod
 
 from sosproof import kernel, rules
 from sosproof.algebra import InputError, rational
-from sosproof.algebra.numbers import Number
-from sosproof.certificates.drafting import Draft, Rewrite, have, whole_number
+from sosproof.algebra.numbers import Number, whole_number
+from sosproof.certificates.drafting import Draft, Rewrite, have
 from sosproof.certificates.notation import (
     Vector,
     dot,

@@ -1,8 +1,8 @@
 """The clustering lemmas at other moments, and mean separation with its threshold polynomial put in."""
 
 from sosproof.algebra import rational, substitute
-from sosproof.algebra.numbers import Number
-from sosproof.certificates.drafting import Draft, at, have, whole_number
+from sosproof.algebra.numbers import Number, whole_number
+from sosproof.certificates.drafting import Draft, at, have
 from sosproof.certificates.notation import mean, real, sample
 from sosproof.certificates.sources import source_text, written
 from sosproof.certificates.thresholds import threshold

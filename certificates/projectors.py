@@ -6,8 +6,8 @@ from flint import fmpq
 
 from sosproof import kernel, rules
 from sosproof.algebra import InputError, rational
-from sosproof.algebra.numbers import Number
-from sosproof.certificates.drafting import Draft, Rewrite, for_all_at, have, use, whole_number
+from sosproof.algebra.numbers import Number, whole_number
+from sosproof.certificates.drafting import Draft, Rewrite, for_all_at, have, use
 from sosproof.certificates.notation import (
     dot,
     flat,

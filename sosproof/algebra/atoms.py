@@ -16,6 +16,7 @@ from typing import Any
 
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.errors import InputError
+from sosproof.algebra.numbers import whole_number
 
 DEFAULT_INDICES = ("i", "j", "k", "l", "m", "n")
 RESERVED_WORDS = frozenset({"and", "false", "forall"})
@@ -48,8 +49,7 @@ class Variable(Atom):
         indices = tuple(indices)
         if not isinstance(name, str) or not name or "`" in name or not name.isprintable():
             raise InputError(f"{name!r:.80} cannot name a variable")
-        if type(weight) is not int or weight < 0:
-            raise InputError(f"the weight of {name} must be a whole number, 0 or more")
+        weight = whole_number(f"the weight of {name}", weight)
         if len(indices) > len(DEFAULT_INDICES):
             raise InputError(f"{name} has more than {len(DEFAULT_INDICES)} indices")
         require_within("degree", weight)

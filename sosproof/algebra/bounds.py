@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from numbers import Integral
 from typing import NamedTuple
 
 from sosproof.algebra.errors import InputError, LimitError
@@ -41,9 +42,9 @@ def limits(**changes: int) -> Iterator[Limits]:
     for name, value in changes.items():
         if name not in Limits._fields:
             raise InputError(f"there is no limit called {name!r}; the limits are {', '.join(Limits._fields)}")
-        if not isinstance(value, int) or value < 1:
+        if not isinstance(value, Integral) or value < 1:
             raise InputError(f"the limit {name!r} must be a positive whole number, not {value!r}")
-    token = _current.set(_current.get()._replace(**changes))
+    token = _current.set(_current.get()._replace(**{name: int(value) for name, value in changes.items()}))
     try:
         yield _current.get()
     finally:

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 from fractions import Fraction
-from numbers import Rational, Real
+from numbers import Integral, Rational, Real
 
 from flint import fmpq, fmpz
 
@@ -29,6 +29,15 @@ def rational(value: object) -> fmpq:
     if isinstance(value, Real | Decimal):
         return _from_text(str(value))
     raise InputError(f"{value!r:.80} is not a rational number")
+
+
+def whole_number(name: str, value: object, least: int = 0, most: int | None = None) -> int:
+    """An integer of any type, such as NumPy's, as Python's own."""
+    number = int(value) if isinstance(value, Integral | fmpz) and not isinstance(value, bool) else None
+    if number is not None and least <= number and (most is None or number <= most):
+        return number
+    allowed = f", {least} or more" if most is None else f" from {least} to {most}"
+    raise InputError(f"{name} must be a whole number{allowed}, not {value!r:.40}")
 
 
 def fraction(value: fmpq) -> Fraction:

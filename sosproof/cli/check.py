@@ -8,19 +8,18 @@ from typing import Any, NoReturn
 
 import click
 
-from sosproof.algebra.files import write_atomically
+from sosproof.algebra.files import is_written, write_atomically
 from sosproof.cli import common
 from sosproof.kernel import Proof
 from sosproof.kernel.checking import insist, load, select
 from sosproof.kernel.writing import dumps
-from sosproof.language.checking import is_written
 from sosproof.language.report import EXIT_STATUS, summary
 
 
 @click.command("check", cls=common.MathCommand)
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 @common.output_option("Freeze the theorems into a proof file, which is checked with no solver.")
-@click.option("--claim", metavar="RELATION", help="Insist that the theorem is this claim.")
+@click.option("--claim", metavar="RELATION", multiple=True, help="Insist that the theorem shows this.")
 @common.assume_option
 @common.declaration_options
 @click.option("--theorem", metavar="NAME", help="The theorem to show, save or compare; by default the last.")
@@ -36,10 +35,6 @@ def command(file: Path, output: Path | None, time_limit: float, solver: str | No
     The time limit is for each step of a written proof that searches.
     """
     options["variables"] = common.take_declarations(options)
-    if output is not None and (
-        is_written(output) or (output.exists() and file.exists() and output.samefile(file))
-    ):
-        raise click.UsageError(f"-o writes JSON, and must not replace {output}; name a .json file")
     if not is_written(file):
         proofs = _chosen(load(file), output, **options)
         record = {"file": str(file), "status": "proved", "theorems": list(map(summary, proofs))}
@@ -60,13 +55,13 @@ def command(file: Path, output: Path | None, time_limit: float, solver: str | No
 def _chosen(
     proofs: list[Proof],
     output: Path | None,
-    claim: str | None,
+    claim: Sequence[str],
     assume: Sequence[str],
     theorem: str | None,
     variables: dict[str, str],
     **_: Any,
 ) -> list[Proof]:
-    compared = insist(select(proofs, theorem), claim, assume or None, variables)
+    compared = insist(select(proofs, theorem), claim or None, assume or None, variables)
     proofs = proofs if theorem is None else [compared]
     if output is not None:
         write_atomically(output, dumps(proofs))

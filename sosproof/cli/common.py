@@ -1,7 +1,6 @@
 """What the commands share: exit statuses, options and output."""
 
 import json
-import os
 import re
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -12,6 +11,7 @@ import click
 
 from sosproof.algebra import InputError, limits
 from sosproof.algebra.bounds import Limits
+from sosproof.algebra.files import reserve_output
 
 PROVED = VALID = 0
 REFUTED = INVALID = 1
@@ -52,15 +52,6 @@ def _apply_limits(ctx: click.Context, _: click.Parameter, settings: Sequence[str
         ctx.find_root().with_resource(limits(**{name: int(re.sub("[_,]", "", amount))}))
 
 
-def require_writable(path: Path | None) -> Path | None:
-    """Fail before a long search, not after it."""
-    if path is not None and path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder")
-    if path is not None and not path.exists() and not os.access(path.parent, os.W_OK):
-        raise InputError(f"cannot write {path}: the folder {path.parent} is missing or read-only")
-    return path
-
-
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 limit_option = click.option(
     "--limit",
@@ -86,11 +77,16 @@ solver_option = click.option(
 )
 
 
-def output_option(description: str) -> Callable[[Decorated], Decorated]:
+def output_option(description: str, *names: str) -> Callable[[Decorated], Decorated]:
+    """An option that names a file to write; by default `-o`."""
+
+    def reserved(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+        if path is not None:
+            reserve_output(path)
+        return path
+
     file = click.Path(dir_okay=False, writable=True, readable=False, path_type=Path)
-    return click.option(
-        "-o", "--output", type=file, callback=lambda _, __, path: require_writable(path), help=description
-    )
+    return click.option(*(names or ("-o", "--output")), type=file, callback=reserved, help=description)
 
 
 def declaration_options(function: Decorated) -> Decorated:

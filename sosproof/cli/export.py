@@ -1,5 +1,6 @@
 """`sosproof export`: a checked proof, for people or for a proof assistant."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -51,11 +52,13 @@ def command(
     to = to or (format_of(output) if output else "text")
     if output is None and to in BINARY:
         raise InputError(f"a {to} picture needs a file: give one with -o")
-    if output is not None and output.exists() and file.exists() and output.samefile(file):
-        raise InputError(f"the export would overwrite the proof in {file}; choose another name")
     proof = check(file, theorem=theorem, time_limit=time_limit)
     content = export(proof, to, n=n, full=full)
     record = {"status": "exported", "format": to, "theorem": proof.name}
+    if output is None and not as_json and not sys.stdout.isatty():
+        # The bytes of the file, whatever the locale: Lean and Coq read UTF-8 alone.
+        click.echo(str(content).encode(), nl=False)
+        return
     if output is None:
         common.finish(common.VALID, as_json, record | {"content": content}, str(content).removesuffix("\n"))
     write_atomically(output, content)

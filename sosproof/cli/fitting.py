@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -21,10 +21,6 @@ if TYPE_CHECKING:
 _PICTURES = ("png", "svg", "pdf")
 
 
-def _file_option(name: str, description: str) -> Callable[[Any], Any]:
-    return click.option(name, type=click.Path(dir_okay=False, path_type=Path), help=description)
-
-
 _OPTIONS = [
     click.argument("file", type=click.Path(path_type=Path)),
     click.option("--column", "columns", metavar="NAME", multiple=True, help="Use this column. Default: all."),
@@ -32,9 +28,9 @@ _OPTIONS = [
     click.option("--polish/--no-polish", default=True, help="Refine the rounded solution locally."),
     click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Picks the subsample."),
     common.output_option("Write a CSV file with the result for each row."),
-    _file_option("--plot", "Draw the fit, as .png, .svg or .pdf."),
-    _file_option("--plot-moments", "Draw the pseudo-moment matrix."),
-    _file_option("--proof", "Prove a certificate, and write it for `sosproof check`."),
+    common.output_option("Draw the fit, as .png, .svg or .pdf.", "--plot"),
+    common.output_option("Draw the pseudo-moment matrix.", "--plot-moments"),
+    common.output_option("Prove a certificate, and write it for `sosproof check`.", "--proof"),
     click.option("--delimiter", metavar="CHAR", help="Default: a comma, semicolon or tab, as in the file."),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where it is ambiguous."),
     click.option("--encoding", metavar="NAME", default="utf-8-sig", help="Default: UTF-8."),
@@ -73,12 +69,6 @@ class Job:
     cautions: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        taken = {self.file.resolve()}
-        for path in filter(None, (self.output, self.plot, self.plot_moments, self.proof)):
-            common.require_writable(path)
-            if path.resolve() in taken:
-                raise InputError(f"{path} would be overwritten: give the input and each output its own name")
-            taken.add(path.resolve())
         for path in filter(None, (self.plot, self.plot_moments)):
             if path.suffix[1:].lower() not in _PICTURES:
                 raise InputError(f"cannot draw {path}: the name must end in .{', .'.join(_PICTURES)}")

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from sosproof.algebra import InputError, ProofError, SosproofError
+from sosproof.algebra.files import keeping_inputs
 from sosproof.cli.common import BAD_INPUT, FAULT, INTERRUPTED, INVALID, UNKNOWN
 
 # Each is `command` in sosproof.cli.<name>.
@@ -48,7 +49,8 @@ class _Commands(click.Group):
             sys.stdout.reconfigure(errors="backslashreplace")  # names need not fit the terminal's encoding
         extra["standalone_mode"] = False
         try:
-            status: Any = super().main(args, *rest, **extra)
+            with keeping_inputs():
+                status: Any = super().main(args, *rest, **extra)
         except (click.Abort, KeyboardInterrupt):
             _fail("interrupted", "interrupted", INTERRUPTED, as_json)
         except click.ClickException as error:

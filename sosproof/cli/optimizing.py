@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from sosproof.algebra import InputError
+from sosproof.algebra.files import is_written
 from sosproof.cli import common
 from sosproof.search.display import on_a_terminal
 
@@ -63,7 +64,7 @@ def optimizing_command(name: str, summary: str) -> click.Command:
 
         variables = common.take_declarations(options)
         with on_a_terminal(name) as show:
-            if not objective.lower().endswith(".sos"):
+            if not is_written(objective):
                 result = getattr(minimize, name)(
                     objective, assume, variables=variables, progress=show, **options
                 )

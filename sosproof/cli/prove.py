@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sosproof.algebra import InputError
+from sosproof.algebra.files import reserve_output
 from sosproof.cli import common
 from sosproof.search.display import on_a_terminal
 
@@ -78,7 +79,8 @@ def _prove_claim(claim: str | None, output: Path | None, as_json: bool, options:
         raise InputError(
             f"{claim} looks like a file: use `sosproof check` or `sosproof prove --batch` for one"
         )
-    common.require_writable(output)
+    if output:
+        reserve_output(output)
     with on_a_terminal("proving") as show:
         result = prove(claim, progress=show, **options)
     if output and result.proof:

@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 
 from sosproof.algebra import InputError
+from sosproof.algebra.files import note_input
 
 MAX_BYTES = 200_000_000
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
@@ -145,6 +146,7 @@ def read_table(
 
 
 def _text(path: Path, encoding: str) -> str:
+    note_input(path)
     try:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 10**6} MB")

@@ -1,9 +1,8 @@
 """`sosproof.check`, for proof files and written proofs alike."""
 
-from pathlib import Path
 from typing import Any
 
-from sosproof.algebra.files import PathLike
+from sosproof.algebra.files import PathLike, is_written
 from sosproof.kernel import Proof
 from sosproof.kernel.checking import insist, load, select
 
@@ -30,7 +29,3 @@ def check(
     else:
         proofs = load(path)
     return insist(select(proofs, theorem), claim, assume, variables)
-
-
-def is_written(path: PathLike) -> bool:
-    return Path(path).suffix.lower() == ".sos"

@@ -56,7 +56,7 @@ class _Session:
     def __init__(
         self, time_limit: float, solver: str | None, progress: Callable[[str], None] | None = None
     ) -> None:
-        check_search_options(time_limit, None, solver)
+        check_search_options(time_limit, solver)
         self.searcher = Searcher(time_limit, solver, progress)
         self.open_files: list[Path] = []
         self.imported: dict[Path, Exports] = {}

@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from sosproof.algebra import InputError, Polynomial, Variable
+from sosproof.algebra.numbers import whole_number
 from sosproof.kernel.primitives import brief
 from sosproof.moments.batch import Batch
 from sosproof.moments.dual import Dual
 from sosproof.moments.errors import BeyondDegree
 from sosproof.moments.parts import UNIT, Block
-from sosproof.moments.reading import Names, Polynomials, whole_number
+from sosproof.moments.reading import Names, Polynomials
 from sosproof.moments.reduction import monomials
 from sosproof.moments.weights import indicator_of, square_degree
 from sosproof.sdp import Residuals, Solution, Status

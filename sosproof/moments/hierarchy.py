@@ -12,6 +12,7 @@ import numpy as np
 
 from sosproof.algebra import Atom, Hypothesis, InputError, Polynomial, Relation, Variable
 from sosproof.algebra.expression import natural_order
+from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.polynomial import ONE
 from sosproof.algebra.system import read
 from sosproof.kernel.primitives import brief
@@ -21,7 +22,7 @@ from sosproof.moments.objective import Objective
 from sosproof.moments.parts import Expectations, MatrixBlock
 from sosproof.moments.program import MomentProgram, Piece
 from sosproof.moments.quantifier import ForAll
-from sosproof.moments.reading import Names, whole_number
+from sosproof.moments.reading import Names
 from sosproof.moments.reduction import monomial_counts, monomials
 from sosproof.moments.shear import Shear, guessed_shear
 from sosproof.moments.size import ProgramSize

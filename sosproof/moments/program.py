@@ -14,6 +14,7 @@ import numpy as np
 from sosproof.algebra import Atom, InputError, Polynomial, Variable
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.expression import natural_order
+from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.system import ConstraintSystem
 from sosproof.kernel.primitives import brief
 from sosproof.moments.assembly import Assembly
@@ -24,7 +25,7 @@ from sosproof.moments.frame import Frame
 from sosproof.moments.objective import Objective, signed_for_minimizing
 from sosproof.moments.parts import UNIT, Block, Expectations, MatrixBlock, Multiples, Part, Products
 from sosproof.moments.quantifier import ForAll
-from sosproof.moments.reading import Names, Polynomials, whole_number
+from sosproof.moments.reading import Names, Polynomials
 from sosproof.moments.reduction import Reduction
 from sosproof.moments.size import ProgramSize
 from sosproof.moments.space import Ring

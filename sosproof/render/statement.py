@@ -11,6 +11,7 @@ from flint import fmpq
 
 from sosproof.algebra import Expression, InputError, Polynomial, Relation, Variable
 from sosproof.algebra.expression import natural_order, number
+from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.substitution import placements
 from sosproof.kernel import Proof, Step
 from sosproof.render.unrolling import Place, Unroller
@@ -97,9 +98,8 @@ def _sample_size(proof: Proof, n: int | None) -> int:
             "this theorem is about averages over any number of points, and is exported for one number: "
             "give it with --n, or n= in Python"
         )
-    if n is not None and (type(n) is not int or n < 1):
-        raise InputError(f"the sample size must be a whole number, 1 or more, not {n!r}")
-    size = n if n is not None and needs_sample_size(proof) else 1
+    given = 1 if n is None else whole_number("the sample size", n, 1)
+    size = given if needs_sample_size(proof) else 1
     count = sum(size ** len(v.indices) for v in proof.variables)
     if count > MOST_VARIABLES:
         raise InputError(

@@ -17,6 +17,7 @@ from sosproof.algebra import (
 )
 from sosproof.algebra import substitution as terms_in
 from sosproof.algebra.bounds import require_within
+from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.relation import domain
 from sosproof.kernel import Proof, Step
 from sosproof.kernel.derived import restate, times
@@ -157,9 +158,7 @@ def _size(n: int | None, values: Mapping[Variable, Any]) -> int:
     if len(sizes) != 1:
         found = f"found the sizes {sorted(sizes)}" if sizes else "give n, or a list for a sample variable"
         raise InputError(f"a sample has one size; {found}")
-    if not isinstance(size := sizes.pop(), int) or size < 1:
-        raise InputError(f"a sample has a whole number of points, at least one, not {size!r}")
-    return size
+    return whole_number("the sample size", sizes.pop(), 1)
 
 
 def _entries(v: Variable, values: Any, n: int) -> list[Any]:

@@ -11,17 +11,19 @@ from typing import Any
 
 from sosproof.algebra import InputError, limits
 from sosproof.algebra.bounds import current_limits
-from sosproof.algebra.files import PathLike
+from sosproof.algebra.files import PathLike, keeping_inputs
+from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.scope import Declarations
 from sosproof.kernel.replay import loads_one
 from sosproof.kernel.writing import dumps
 from sosproof.search.batch_journal import BatchResult, Journal, checked_against
 from sosproof.search.batch_problems import BatchProblem, read_batch
-from sosproof.search.options import check_search_options
+from sosproof.search.options import check_search_options, checked_degree
 
 Attempt = tuple[dict[str, Any], str | None, float]  # the result as JSON, the proof's file, and the seconds
 
 
+@keeping_inputs()
 def prove_batch(
     problems: PathLike | Iterable[Any],
     assume: Any = (),
@@ -41,9 +43,8 @@ def prove_batch(
     each result is saved as it arrives, and a second call resumes. `executor` replaces the `jobs` local
     workers. `progress` is called with each result, the number finished and the total.
     """
-    if not isinstance(jobs, int) or jobs < 1:
-        raise InputError(f"jobs must be a positive whole number, not {jobs!r}")
-    check_search_options(time_limit, degree, None if executor else solver)
+    jobs, degree = whole_number("jobs", jobs, 1), checked_degree(degree)
+    check_search_options(time_limit, None if executor else solver)
     batch = read_batch(problems, assume, variables)
     settings = {"time_limit": float(time_limit), "degree": degree, "solver": solver}
     settings["limits"] = current_limits()._asdict()  # type: ignore[assignment]

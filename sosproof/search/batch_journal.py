@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from sosproof.algebra import InputError, SosproofError
-from sosproof.algebra.files import PathLike, write_atomically
+from sosproof.algebra.files import PathLike, reserve_output, write_atomically
 from sosproof.kernel import Proof
-from sosproof.kernel.checking import insist, load
+from sosproof.kernel.checking import insist
+from sosproof.kernel.replay import loads_one
 from sosproof.search.batch_problems import BatchProblem
 
 
@@ -45,6 +46,8 @@ class Journal:
         self.entries: dict[str, Any] = {}
         try:
             (self.folder / "proofs").mkdir(parents=True, exist_ok=True)
+            reserve_output(self.path)
+            reserve_output(self.folder / "results.jsonl")
             self.path.touch()
             lines = self.path.read_bytes().splitlines(keepends=True)
         except OSError as error:
@@ -58,12 +61,13 @@ class Journal:
 
     def earlier(self, problem: BatchProblem) -> BatchResult | None:
         """A result that need not be searched for again. A proof is checked anew."""
-        with suppress(KeyError, TypeError, SosproofError):
+        with suppress(KeyError, TypeError, OSError, UnicodeError, SosproofError):
             entry = self.entries[problem.key]
             status, file = entry["status"], entry["proof_file"]
             result = BatchResult(problem.id, status, entry["details"], entry["seconds"], None, file, True)
             if status == "proved":
-                return replace(result, proof=checked_against(load(self.folder / file)[-1], problem))
+                text = (self.folder / file).read_text("utf-8")  # no input, since a bad one is replaced
+                return replace(result, proof=checked_against(loads_one(text), problem))
             repeats = entry["settings"] == self.settings and "died" not in result.details.get("reason", "")
             if status == "refuted" or (status == "unknown" and repeats):
                 return result

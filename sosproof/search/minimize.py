@@ -12,7 +12,7 @@ from sosproof.algebra.system import Reading, read
 from sosproof.kernel import Proof
 from sosproof.search import worker
 from sosproof.search.minimize_result import Findings, Optimum
-from sosproof.search.options import check_search_options
+from sosproof.search.options import check_search_options, checked_degree
 
 
 def minimize(
@@ -69,7 +69,8 @@ def _optimize(
     progress: Callable[[str], None] | None,
 ) -> Optimum:
     started = time.monotonic()
-    check_search_options(time_limit, degree, solver)
+    check_search_options(time_limit, solver)
+    degree = checked_degree(degree)
     if not isinstance(tolerance, Real) or not 0 < tolerance < 1:
         raise InputError(f"tolerance must be between 0 and 1, not {tolerance!r}")
     reading = read(assume=assume, terms=[objective], variables=variables)

@@ -10,7 +10,7 @@ from sosproof.algebra.scope import Declarations
 from sosproof.algebra.system import Reading, read
 from sosproof.kernel import Proof
 from sosproof.search import worker
-from sosproof.search.options import check_search_options
+from sosproof.search.options import check_search_options, checked_degree
 from sosproof.search.result import Result
 
 
@@ -40,7 +40,8 @@ def prove(
     reading = read(claim, assume, variables=variables)
     if not reading.claims:
         raise InputError("there is no claim to prove")
-    check_search_options(time_limit, degree, solver)
+    check_search_options(time_limit, solver)
+    degree = checked_degree(degree)
     outcome = worker.run(
         "sosproof.search.settle:settle",
         reading,

@@ -123,7 +123,7 @@ def pseudo_distribution(
     (-1.0, -1.0)
     """
     started = time.monotonic()
-    check_search_options(time_limit, None, solver)
+    check_search_options(time_limit, solver)
     require_positive(tolerance=tolerance, memory_limit=memory_limit)
     stated = {
         "degree": degree, "minimize": minimize, "maximize": maximize, "expectations": expectations,

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 from sosproof.algebra import Atom, InputError, Polynomial, Relation, Variable, substitute
 from sosproof.algebra.bounds import require_within
+from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.scope import Declarations, Scope, plain_name
 from sosproof.algebra.system import Reading, read
 from sosproof.kernel import Proof
 from sosproof.kernel.primitives import brief
 from sosproof.search import worker
-from sosproof.search.options import check_search_options
+from sosproof.search.options import check_search_options, checked_degree
 from sosproof.search.sos_program_result import SosSolution, Values
 
 
@@ -63,8 +64,8 @@ class SosProgram:
 
     def unknown_polynomial(self, name: str, variables: Any, degree: int, lowest: int = 0) -> Polynomial:
         """An unknown combination of the monomials in these variables, of degree `lowest` to `degree`."""
-        if not (isinstance(degree, int) and isinstance(lowest, int) and 0 <= lowest <= degree):
-            raise InputError(f"the degrees of {name} must be whole numbers, the lowest first")
+        degree = whole_number(f"the degree of {name}", degree)
+        lowest = whole_number(f"the lowest degree of {name}", lowest, 0, degree)
         names = variables.replace(",", " ").split() if isinstance(variables, str) else variables
         factors = list(dict.fromkeys(map(self.polynomial, names)))
         require_within("degree", degree)
@@ -136,7 +137,8 @@ class SosProgram:
     ) -> SosSolution:
         """Exact values of the unknowns, with a proof of each requirement, of at most `degree` if given."""
         started = time.monotonic()
-        check_search_options(time_limit, degree, solver)
+        check_search_options(time_limit, solver)
+        degree = checked_degree(degree)
         if not isinstance(tolerance, Real) or not 0 < tolerance < 1:
             raise InputError(f"tolerance must be between 0 and 1, not {tolerance!r}")
         if not self.requirements:
