@@ -1,22 +1,21 @@
 """A theorem about the user's data, with what it takes to trust that it says something."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
 from sklearn.utils.validation import check_is_fitted
 
 from sosproof.algebra import Hypothesis, Polynomial, ProofError, substitute
-from sosproof.algebra.files import PathLike, write_atomically
 from sosproof.algorithms.progress import Progress
 from sosproof.algorithms.validation import Rows
+from sosproof.answer import Answer
 from sosproof.kernel import Proof
 from sosproof.kernel.primitives import brief
-from sosproof.kernel.writing import dumps
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Certificate:
+class Certificate(Answer):
     """A kernel-checked theorem about some rows of a data set.
 
     `guarantee` says in one sentence what `proof` shows, and `bound` is the number in it. `rows` are the
@@ -54,9 +53,9 @@ class Certificate:
         """Every theorem in it, the main one last."""
         return [*(proof for check in self.checks for proof in check.proofs), *self.witnesses, self.proof]
 
-    def save(self, path: PathLike) -> None:
-        """Write all the theorems to one file, which `sosproof check` replays without a solver."""
-        write_atomically(path, dumps(self.proofs))
+    @property
+    def _theorems(self) -> Sequence[Proof | None]:
+        return self.proofs
 
     def __str__(self) -> str:
         return "\n".join([self.guarantee, *(f"  - {check.guarantee}" for check in self.checks)])

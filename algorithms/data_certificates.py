@@ -21,13 +21,14 @@ from sosproof.algorithms.forms import Forms, block_order, check_level
 from sosproof.algorithms.moment_bounds import bound_moment, identity, second_moment
 from sosproof.algorithms.sampling import subsample
 from sosproof.algorithms.validation import Array, Rows
+from sosproof.answer import Answer
 from sosproof.kernel import Proof, add, assume, note, squares, substitute, transitivity
 
 _LARGEST_BLOCK = 90
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DataCertificate:
+class DataCertificate(Answer):
     """What is known about the best constant for which a data set has a property.
 
     It lies between `attained`, the exact value along `direction`, and `constant`, which `certificate`
@@ -48,6 +49,13 @@ class DataCertificate:
     @property
     def proof(self) -> Proof | None:
         return self.certificate.proof if self.certificate else None
+
+    @property
+    def _theorems(self) -> Sequence[Proof | None]:
+        return self.certificate.proofs if self.certificate else []
+
+    def __bool__(self) -> bool:
+        return self.status == "proved"
 
     def __repr__(self) -> str:
         return f"{self.status}: {self.guarantee}"

@@ -33,6 +33,7 @@ from sosproof.algorithms.exact import at_most_one, is_indicator, linear, symbol,
 from sosproof.algorithms.frames import ExactRegression, Frame
 from sosproof.algorithms.moment_bounds import bound_moment, identity, second_moment
 from sosproof.algorithms.validation import Array, Rows, check_fraction
+from sosproof.answer import Answer
 from sosproof.kernel import (
     Proof,
     Step,
@@ -54,12 +55,16 @@ ZERO = Polynomial.of(0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ErrorBound:
+class ErrorBound(Answer):
     """A proved `radius` with its `certificate`; or an infinite one, and `guarantee` says why."""
 
     guarantee: str
     radius: float = inf
     certificate: Certificate | None = None
+
+    @property
+    def _theorems(self) -> Sequence[Proof | None]:
+        return self.certificate.proofs if self.certificate else []
 
     def __repr__(self) -> str:
         return self.guarantee

@@ -43,6 +43,9 @@ class Verification:
     def accepted(self) -> bool:
         return not self.failures
 
+    def __bool__(self) -> bool:
+        return self.accepted
+
 
 def _constants(X: Array) -> Constants:
     d = X.shape[1]

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from numbers import Integral
 from typing import NamedTuple
 
+from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.errors import InputError, LimitError
 
 
@@ -17,6 +18,7 @@ class Limits(NamedTuple):
     nesting: int = 200
     indices: int = 6
     argument: int = 10_000
+    memory: int = 500  # megabytes, for a whole file
 
 
 _MEANING = {
@@ -52,6 +54,7 @@ def limits(**changes: int) -> Iterator[Limits]:
 
 
 def require_within(name: str, amount: int) -> None:
+    check_allowances()
     limit = getattr(_current.get(), name)
     if amount > limit:
         need = _MEANING[name].format(f"{amount:,}" if amount < 10**15 else "more than 10^15")

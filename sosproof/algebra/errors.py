@@ -13,6 +13,18 @@ class LimitError(InputError):
     """The input is past a limit that `sosproof.limits` can raise."""
 
 
+class Exhausted(SosproofError):
+    """A whole job has used up what it was allowed. Whoever set the allowance catches it."""
+
+
+class OutOfTime(Exhausted):
+    """The time limit was reached, which says nothing about the input."""
+
+
+class OutOfMemory(Exhausted):
+    """A file takes more memory than its limit."""
+
+
 class ParseError(InputError):
     """An error at one place in a text. `offset` counts characters from 0."""
 
@@ -33,3 +45,7 @@ class ParseError(InputError):
 
 class ProofError(SosproofError):
     """The kernel rejects a step or a proof."""
+
+
+class UnfinishedCheck(ProofError, OutOfTime):
+    """A proof is neither accepted nor known to be wrong, since time ran out or a search gave up."""

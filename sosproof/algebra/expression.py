@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
+from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.atoms import DEFAULT_INDICES, Atom, Average, Monomial, Variable, quoted
 from sosproof.algebra.errors import InputError
 from sosproof.algebra.functions import Call, call
@@ -65,6 +66,7 @@ class Expression(NamedTuple):
     def walk(self) -> Iterator[Expression]:
         pending = [self]
         while pending:
+            check_allowances()
             yield (node := pending.pop())
             pending += reversed(node.operands)
 
@@ -92,6 +94,7 @@ class Expression(NamedTuple):
 
     def _text(self, context: int, explicit: bool) -> str:
         """`explicit` writes indices out; otherwise `f` stands for `f[i]` and `E` averages over i."""
+        check_allowances()
         if self.precedence < context:
             return f"({self._text(0, explicit)})"
         first, rest = self.operands[:1], self.operands[1:]
@@ -136,6 +139,7 @@ def natural_order(name: str) -> list[Any]:
 
 
 def monomial_order(m: Monomial) -> tuple[Any, ...]:
+    check_allowances()
     return -sum(e for _, e in m), sorted((natural_order(atom), -e) for atom, e in m)
 
 
@@ -151,6 +155,7 @@ def _joined(operator: str, operands: list[Expression]) -> Expression:
 
 
 def _of_term(m: Monomial, coefficient: fmpq) -> Expression:
+    check_allowances()
     if coefficient < 0:
         return Expression("-", (_of_term(m, -coefficient),))
     factors, denominators = [number(coefficient)] if coefficient != 1 else [], []

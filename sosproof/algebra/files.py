@@ -2,11 +2,11 @@
 
 import os
 import stat
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sosproof.algebra.errors import InputError
 
@@ -66,6 +66,16 @@ def read_text(path: PathLike) -> str:
         raise InputError(f"{path} is not UTF-8 text (byte {error.start}); save it as UTF-8") from error
 
 
+def unique_keys(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A hook for `json.loads`, which would keep only the last value of a key."""
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise InputError(f"found the key {key!r} twice")
+        found[key] = value
+    return found
+
+
 def write_atomically(path: PathLike, content: str | bytes) -> None:
     """Replace the file in one move, so that a failure leaves the old one whole."""
     _refuse_loss(path)
@@ -99,7 +109,7 @@ def _refuse_loss(output: PathLike) -> None:
 
 
 def _would_replace(output: PathLike, source: PathLike) -> InputError:
-    return InputError(f"writing {output} would overwrite the input {source}; choose another name")
+    return InputError(f"the input {source} would be overwritten as {output}; no output may overwrite it")
 
 
 def _identity(path: PathLike) -> Hashable | None:

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from flint import fmpq, fmpq_mat
 
+from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.atoms import Monomial, monomial_product
 from sosproof.algebra.bounds import require_bits_within, require_within
 from sosproof.algebra.polynomial import ONE, ZERO, Polynomial
 
 Square = tuple[fmpq, Polynomial]  # stands for weight * polynomial^2
+_ENTRIES_AT_ONCE = 500_000  # of a Gram matrix, since nothing can stop FLINT within one product
 
 
 def expand_squares(squares: Sequence[Square]) -> Polynomial:
@@ -24,6 +26,7 @@ def expand_squares(squares: Sequence[Square]) -> Polynomial:
 def _term_by_term(squares: Sequence[Square]) -> Polynomial:
     total: dict[Monomial, fmpq] = {}
     for weight, q in squares:
+        check_allowances()
         terms = list(q.terms.items())
         for k, (left, a) in enumerate(terms):
             weighted = weight * a
@@ -42,14 +45,19 @@ def _through_gram_matrix(squares: Sequence[Square], basis: Sequence[Monomial]) -
     require_within("degree", 2 * Polynomial(dict.fromkeys(basis, ONE)).total_degree)
     require_bits_within(bits)
     require_within("products", len(basis) * max(len(basis), len(squares)) * (1 + bits // 512))
-    rows = [[q.terms.get(m, ZERO) for m in basis] for _, q in squares]
-    weighted = [[w * c for c in row] for (w, _), row in zip(squares, rows, strict=True)]
-    gram = (fmpq_mat(rows).transpose() * fmpq_mat(weighted)).table()
+    rows, weighted = [], []
+    for w, q in squares:
+        check_allowances()
+        rows.append([q.terms.get(m, ZERO) for m in basis])
+        weighted.append([w * c if c else c for c in rows[-1]])
+    right, height = fmpq_mat(weighted), max(1, _ENTRIES_AT_ONCE // len(basis))
     total: dict[Monomial, fmpq] = {}
-    for row, left in enumerate(basis):
-        for column, entry in enumerate(gram[row][: row + 1]):
-            if entry:
-                m = monomial_product(left, basis[column])
-                total[m] = total.get(m, ZERO) + (entry if row == column else 2 * entry)
-        require_within("terms", len(total))
+    for start in range(0, len(basis), height):
+        band = fmpq_mat([row[start : start + height] for row in rows]).transpose() * right
+        for row, entries in enumerate(band.table(), start):
+            for column, entry in enumerate(entries[: row + 1]):
+                if entry:
+                    m = monomial_product(basis[row], basis[column])
+                    total[m] = total.get(m, ZERO) + (entry if row == column else 2 * entry)
+            require_within("terms", len(total))
     return Polynomial(total)

@@ -40,6 +40,12 @@ def whole_number(name: str, value: object, least: int = 0, most: int | None = No
     raise InputError(f"{name} must be a whole number{allowed}, not {value!r:.40}")
 
 
+def require_positive(**settings: float | None) -> None:
+    for name, value in settings.items():
+        if value is not None and not (isinstance(value, Real) and value > 0):
+            raise InputError(f"{name} must be a positive number, not {value!r}")
+
+
 def fraction(value: fmpq) -> Fraction:
     return Fraction(int(value.p), int(value.q))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from math import comb
 from numbers import Real
 from operator import index
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 
+from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.atoms import Atom, Monomial, Variable, monomial_degree, monomial_product
 from sosproof.algebra.bounds import current_limits, require_bits_within, require_within
 from sosproof.algebra.errors import InputError
@@ -107,6 +108,7 @@ class Polynomial:
         position = {atom: k for k, atom in enumerate(atoms)}
         dense = {}
         for m, c in self.terms.items():
+            check_allowances()
             exponents = [0] * len(atoms)
             for atom, exponent in m:
                 exponents[position[atom]] = exponent
@@ -117,8 +119,14 @@ class Polynomial:
     def from_flint(value: fmpq_mpoly, atoms: Sequence[Atom]) -> Polynomial:
         require_within("terms", len(value))
         order = sorted(enumerate(atoms), key=lambda item: item[1])
-        terms = zip(value.monoms(), value.coeffs(), strict=True)
-        return Polynomial({tuple([(a, int(e[k])) for k, a in order if e[k]]): c for e, c in terms})
+        # Term by term, and with equal factors shared: each takes more memory than FLINT's whole term.
+        factor = cache(lambda atom, exponent: (atom, exponent))
+        terms = {}
+        for position, c in enumerate(value.coeffs()):
+            check_allowances()
+            e = value.monomial(position)
+            terms[tuple([factor(a, int(e[k])) for k, a in order if e[k]])] = c
+        return Polynomial(terms)
 
     def _times(self, other: Polynomial) -> Polynomial:
         if len(self.terms) == 1 == len(other.terms):  # nearly every product in a long written sum

@@ -9,14 +9,14 @@ from lark import Token, Tree
 
 from sosproof.algebra.atoms import Variable
 from sosproof.algebra.bounds import require_within
-from sosproof.algebra.errors import ParseError
+from sosproof.algebra.errors import InputError, LimitError, ParseError
 from sosproof.algebra.expression import Expression, number
 from sosproof.algebra.functions import Call
 from sosproof.algebra.numbers import rational
 from sosproof.algebra.polynomial import ONE
 from sosproof.algebra.relation import FALSE, Hypothesis, Relation
 from sosproof.algebra.scope import Scope, averaged_index, entry_name, plain_name
-from sosproof.algebra.syntax import Node, syntax_tree
+from sosproof.algebra.syntax import Node
 
 _COMPARISONS = {"=": "==", "≠": "!="} | dict.fromkeys("≤⩽≦", "<=") | dict.fromkeys("≥⩾≧", ">=")
 _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
@@ -24,7 +24,7 @@ _SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
 
 def parse_expressions(text: str, scope: Scope) -> list[Expression]:
     """Expressions separated by commas."""
-    tree = syntax_tree(text, "expressions")
+    tree = scope.parse(text, "expressions")
     scope.learn([(text, tree)])
     return list(map(Reader(text, scope).expression, tree.children[::2]))
 
@@ -72,7 +72,13 @@ class Reader:
             listed = []
         if listed:
             raise self._error("expected a relation after these names", items[-1])
-        return [Hypothesis(relation, for_all) for relation in relations]
+        stated = [Hypothesis(relation, for_all) for relation in relations]
+        # A variable that cancels is no longer bound, so a hypothesis on a free one would define its calls.
+        for h in stated if for_all else ():
+            if lost := {v for needed in h.domains for v in needed.free_symbols & for_all}:
+                reason = f"{min(lost).name} cancels, but is in a denominator or a root; simplify the relation"
+                raise self._error(reason, quantifier)
+        return stated
 
     def _refuse_unclear_comma(self, before: list[Any], comma: Token, after: list[Any]) -> None:
         if comma != ",":
@@ -98,6 +104,8 @@ class Reader:
             return self._named(parts[0])
         if node.data == "indexed":
             return self._indexed(node, depth)
+        if node.data == "moved":
+            return self._moved(self.expression(parts[0], depth), parts[0].children[0], parts[1::2])
         operands = [self.expression(part, depth + 1) for part in parts if isinstance(part, Tree)]
         match node.data:
             case "sum":
@@ -115,6 +123,8 @@ class Reader:
                 return self._power(operands[0], number(rational(parts[1].translate(_SUPERSCRIPTS))), parts[1])
             case "bars" | "root":
                 return Expression("abs" if node.data == "bars" else "sqrt", tuple(operands))
+            case "application":
+                return self._application(parts[0], operands)
             case "call":
                 return self._call(parts[0], operands, depth)
         return operands[0]
@@ -160,6 +170,17 @@ class Reader:
         if variable is None or len(variable.indices) != len(indices):
             raise self._error(f"{name} does not take {len(indices)} indices", head)
         return Expression("variable", value=Variable(name, indices, variable.weight))
+
+    def _moved(self, body: Expression, head: Token, inside: list[Node]) -> Expression:
+        raise self._error(f"{head}(...) takes no indices", head)
+
+    def _application(self, name: Token, arguments: list[Expression]) -> Expression:
+        try:
+            return self.scope.functions[plain_name(name)].at(arguments)
+        except LimitError:
+            raise
+        except InputError as error:
+            raise self._error(str(error), name) from None
 
     def _product(self, parts: list[Any], operands: list[Expression], depth: int) -> Expression:
         factors, remaining, last_operator = [operands[0]], iter(operands[1:]), "TIMES"

@@ -154,6 +154,11 @@ class Hypothesis:
     def bound_indices(self) -> frozenset[str]:
         return self.relation.polynomial.free_indices - self.open_indices
 
+    @property
+    def domains(self) -> list[Hypothesis]:
+        """What must hold for it to be defined, inner calls first: for all values of those that it binds."""
+        return [Hypothesis(r, self.for_all) for r in map(domain, self.relation.calls) if r is not None]
+
     def __repr__(self) -> str:
         names = ", ".join(sorted(quoted(v.name) for v in self.for_all))
         return (f"for all {names}: " if names else "") + str(self.relation)

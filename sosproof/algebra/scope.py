@@ -9,11 +9,12 @@ from typing import Any
 
 from lark import Token, Tree
 
+from sosproof.algebra.application import Function
 from sosproof.algebra.atoms import DEFAULT_INDICES, Variable
 from sosproof.algebra.errors import InputError, ParseError
 from sosproof.algebra.expression import Expression
 from sosproof.algebra.polynomial import Polynomial
-from sosproof.algebra.syntax import Node
+from sosproof.algebra.syntax import Node, syntax_tree
 from sosproof.algebra.tokens import unsupported_function
 
 # The number of indices and the weight that each word declares.
@@ -22,11 +23,12 @@ Declarations = str | Iterable[str | Polynomial] | Mapping[str, str]
 
 
 class Scope:
-    """Declared variables and abbreviations. In a closed scope any other name is an error."""
+    """Declared variables, abbreviations and functions. In a closed scope any other name is an error."""
 
     def __init__(self, declarations: Declarations = (), closed: bool = False) -> None:
         self.variables: dict[str, Variable] = {}
         self.abbreviations: dict[str, Expression] = {}
+        self.functions: dict[str, Function] = {}
         self.closed = closed
         if isinstance(declarations, Mapping):
             for names, kind in declarations.items():
@@ -50,6 +52,10 @@ class Scope:
 
     def __contains__(self, name: str) -> bool:
         return name in self.variables or name in self.abbreviations
+
+    def parse(self, text: str, start: str) -> Node:
+        find = (lambda name: self.functions.get(plain_name(name))) if self.functions else None
+        return syntax_tree(text, start, find)
 
     def learn(self, texts: Sequence[tuple[str, Node]]) -> None:
         """Declare the new names in the texts of one problem. Under `E` they are sample variables."""
@@ -79,7 +85,11 @@ class Scope:
 
 
 def _names(listed: object) -> list[str]:
-    return re.findall(r"`[^`]+`|[^\s,]+", str(listed))
+    names = re.findall(r"`[^`]+`|[^\s,]+", str(listed))
+    # Read as names, "x > 0" or "x in [0, 1]" would be a hypothesis that is dropped in silence.
+    if isinstance(listed, str) and any(re.search(r"^[\d(\[-]|^[^`]*[<>=≤≥≠∈:]", name) for name in names):
+        raise InputError(f"{listed!r:.80} is not a list of names; a condition on them is a hypothesis")
+    return names
 
 
 def declared(name: str, kind: str) -> Variable:
@@ -123,6 +133,8 @@ def _uses(tree: Node) -> Iterator[tuple[Token, int, bool]]:
             continue
         if node.data == "name":
             yield node.children[0], int(averaged), applied
+        elif node.data == "moved":
+            pending.append((node.children[0], averaged, False))
         elif node.data == "quantifier":
             yield from ((token, 0, False) for token in node.children if token != ",")
         elif node.data == "indexed" and (entry := entry_name(node)):

@@ -8,6 +8,7 @@ from typing import Any
 
 from flint import fmpq
 
+from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.atoms import BOUND, Atom, Average, Monomial, Variable, checked_index, monomial
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.errors import InputError
@@ -35,6 +36,7 @@ def map_atoms(p: Polynomial, image: Callable[[Atom], Polynomial]) -> Polynomial:
 def _map_monomials(p: Polynomial, image: Callable[[Monomial], Monomial]) -> Polynomial:
     total: dict[Monomial, fmpq] = {}
     for m, c in p.terms.items():
+        check_allowances()
         mapped = image(m)
         total[mapped] = total.get(mapped, ZERO) + c
     return Polynomial(total)

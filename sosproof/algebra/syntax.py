@@ -1,12 +1,15 @@
 """Text to syntax trees. Nothing in the text is ever evaluated."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from lark import Lark, UnexpectedCharacters, UnexpectedToken
 
+from sosproof.algebra.allowance import unmetered
+from sosproof.algebra.application import Function
 from sosproof.algebra.errors import ParseError
-from sosproof.algebra.tokens import Tokens, UnclearToken
+from sosproof.algebra.tokens import Tokens, UnclearToken, function_called
 
 Node = Any  # a lark tree, whose children are trees and tokens as the grammar says
 _NO_IMPLICATION = "there is no 'implies', so give hypotheses apart from the claim"
@@ -19,6 +22,7 @@ _MISTYPED = {
 
 
 @cache
+@unmetered()
 def _parser() -> Lark:
     return Lark.open(
         "expression.lark",
@@ -30,7 +34,9 @@ def _parser() -> Lark:
     )
 
 
-def syntax_tree(text: str, start: str) -> Node:
+def syntax_tree(text: str, start: str, find: Callable[[str], Function | None] | None = None) -> Node:
+    """`find` gives the function that a name stands for, if any."""
+    previous = function_called.set(find)
     try:
         return _parser().parse(text, start)
     except UnclearToken as error:
@@ -48,3 +54,5 @@ def syntax_tree(text: str, start: str) -> Node:
         unclosed = sum(map(text.count, "([{")) > sum(map(text.count, ")]}"))
         reason = "a bracket is not closed" if unclosed else "the text ends where a term should follow"
         raise ParseError(reason, text, len(text.rstrip())) from None
+    finally:
+        function_called.reset(previous)

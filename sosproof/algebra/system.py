@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from sosproof.algebra.application import Function
 from sosproof.algebra.atoms import Atom, Variable
 from sosproof.algebra.errors import InputError
 from sosproof.algebra.expression import Expression, natural_order
@@ -13,7 +14,6 @@ from sosproof.algebra.polynomial import Polynomial
 from sosproof.algebra.reading import Reader
 from sosproof.algebra.relation import Hypothesis, Relation
 from sosproof.algebra.scope import Declarations, Scope
-from sosproof.algebra.syntax import syntax_tree
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,15 @@ class Reading:
 
 
 def read(
-    claim: Any = (), assume: Any = (), terms: Sequence[Any] = (), variables: Declarations = ()
+    claim: Any = (),
+    assume: Any = (),
+    terms: Sequence[Any] = (),
+    variables: Declarations = (),
+    functions: Mapping[str, Function] | None = None,
 ) -> Reading:
     """Read the parts of one problem together, so that a name means the same in all of them."""
     scope = Scope(variables)
+    scope.functions.update(functions or {})
     groups = [_flattened(claim), _flattened(assume), list(terms)]
     items = [item for group in groups for item in group]
     for item in items:
@@ -82,7 +87,7 @@ def read(
         groups[2] = [sympy_reader.expression(i) if _is_sympy(i) else i for i in groups[2]]
         groups[1] += sympy_reader.assumed_signs()
     trees = {
-        (item, start): syntax_tree(item, start)
+        (item, start): scope.parse(item, start)
         for group, start in zip(groups, ("relations", "relations", "expression"), strict=True)
         for item in group
         if _is_text(item)
@@ -140,6 +145,8 @@ def _is_sympy(item: Any) -> bool:
 def _flattened(value: Any) -> list[Any]:
     if value is None:
         return []
+    if isinstance(value, Mapping) and (blank := [key for key, part in value.items() if part is None]):
+        raise InputError(f"a mapping takes labels to relations, and has none for {blank[0]!r:.80}")
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | Expression):
         return [
             item

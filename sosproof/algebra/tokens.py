@@ -1,14 +1,18 @@
 """A pass over a text's tokens. Neighbours are multiplied, so it refuses those that were meant otherwise."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 
 from lark import Token
 from lark.lark import PostLex
 
+from sosproof.algebra.allowance import check_allowances
+from sosproof.algebra.application import Function, Inside
 from sosproof.algebra.bounds import require_within
+from sosproof.algebra.errors import InputError
 
-_OPENS = {"LPAR", "LSQB", "LBRACE", "FUNCTION", "_OPEN_BAR"}
+_OPENS = {"LPAR", "LSQB", "LBRACE", "FUNCTION", "APPLIED", "_OPEN_BAR"}
 _CLOSES = {"RPAR", "RSQB", "RBRACE", "_CLOSE_BAR"}
 _STARTS_AN_OPERAND = {"NUMBER", "NAME", "ROOT"} | _OPENS - {"LSQB"}
 _ENDS_AN_OPERAND = {"NUMBER", "NAME", "SUPERSCRIPT"} | _CLOSES
@@ -22,6 +26,8 @@ _CONNECTIVES = {
     "and", "assume", "assuming", "but", "else", "exists", "for", "given", "if", "iff", "implies", "in", "is",
     "mod", "not", "or", "provided", "such", "then", "unless", "when", "whenever", "where", "with", "xor",
 }  # fmt: skip
+# The parser is built once, so this is how its token pass learns of the functions in one text.
+function_called = ContextVar[Callable[[str], Function | None] | None]("function_called", default=None)
 
 
 class UnclearToken(Exception):
@@ -32,7 +38,48 @@ class Tokens(PostLex):
     always_accept = ("BAR",)
 
     def process(self, stream: Iterator[Token]) -> Iterator[Token]:
-        return _with_clear_neighbours(_with_bars_paired(stream))
+        paired, find = _with_bars_paired(stream), function_called.get()
+        return _with_clear_neighbours(paired if find is None else _with_applications(list(paired), find))
+
+
+def _with_applications(tokens: list[Token], find: Callable[[str], Function | None]) -> Iterator[Token]:
+    """Joins a function's name and its opening parenthesis into one token."""
+    applied = set()
+    for opening, inside in _parentheses(tokens):
+        before = [token.type for token in tokens[max(0, opening - 2) : opening]]
+        exponent = 2 if before == ["POWER", "NUMBER"] else int(before[-1:] == ["SUPERSCRIPT"])
+        name = tokens[max(0, opening - exponent - 1)]
+        if name.type != "NAME" or (function := find(name)) is None:
+            continue
+        try:
+            if not function.is_applied(inside, tokens[opening - 1].end_pos == tokens[opening].start_pos):
+                continue
+        except InputError as error:
+            raise UnclearToken(str(error), name) from None
+        if exponent:
+            raise UnclearToken(
+                f"this is ambiguous: write {name}(...)^2, or {name}^2*(...) for a product", name
+            )
+        applied.add(opening - 1)
+    return (t.update("APPLIED") if k in applied else t for k, t in enumerate(tokens) if k - 1 not in applied)
+
+
+def _parentheses(tokens: list[Token]) -> list[tuple[int, Inside]]:
+    """Where each one opens, and what it holds."""
+    found: dict[int, Inside] = {}
+    open_brackets: list[int] = []
+    for k, token in enumerate(tokens):
+        if token.type in _OPENS:
+            open_brackets.append(k)
+            found[k] = "lone" if k + 2 < len(tokens) and tokens[k + 2].type == "RPAR" else "term"
+        elif token.type in _CLOSES:
+            del open_brackets[-1:]
+        elif open_brackets and found[open_brackets[-1]] != "list":
+            if token.type == "COMMA":
+                found[open_brackets[-1]] = "list"
+            elif token.type == "SIGN" and tokens[k - 1].type in _ENDS_AN_OPERAND:
+                found[open_brackets[-1]] = "sum"
+    return [(k, inside) for k, inside in found.items() if tokens[k].type == "LPAR"]
 
 
 def _with_bars_paired(stream: Iterator[Token]) -> Iterator[Token]:
@@ -40,6 +87,7 @@ def _with_bars_paired(stream: Iterator[Token]) -> Iterator[Token]:
     open_brackets: list[str] = []
     previous, may_have_opened = "", False
     for token in stream:
+        check_allowances()
         if token.type == "BAR":
             closes = open_brackets[-1:] == ["_OPEN_BAR"] and previous in _ENDS_AN_OPERAND
             if may_have_opened and not closes and previous in _ENDS_AN_OPERAND:  # as in |2|y| - 1|
@@ -94,7 +142,7 @@ def _refuse_words(left: Token, right: Token) -> None:
     if left.lower() in _FUNCTIONS:
         raise UnclearToken(unsupported_function(left), left)
     for word in (left, right):
-        if word.lower() in _CONNECTIVES and right.type != "LSQB":
+        if word.lower() in _CONNECTIVES and word.type != "APPLIED" and right.type != "LSQB":
             reason = f"the word {word} is not supported: join relations with 'and', and give hypotheses apart"
             raise UnclearToken(f"{reason} (for a variable {word}, write * beside it)", word)
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from sosproof.algebra import InputError
-from sosproof.algebra.files import read_text
+from sosproof.algebra.files import read_text, unique_keys
 from sosproof.cli import common
 
 _KEYS = ("squares", "basis", "gram", "multipliers", "denominator")
@@ -44,9 +44,9 @@ def command(
     """Check your own certificate of CLAIM, exactly and without a solver."""
     from sosproof.search.certify import certify
 
-    options["multipliers"] = _unique_keys(list(multiplier)) or None
+    options["multipliers"] = unique_keys(list(multiplier)) or None
     parts = {key: value for key in _KEYS if (value := options.pop(key)) is not None}
-    parts = _unique_keys([*parts.items(), *(_read_certificate(file).items() if file else ())])
+    parts = unique_keys([*parts.items(), *(_read_certificate(file).items() if file else ())])
     if not parts:
         raise InputError("give a certificate: --squares, --basis with --gram, --multiplier or --file")
     proof = certify(claim, assume, variables=common.take_declarations(options), **parts)
@@ -65,18 +65,9 @@ def _read_certificate(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
         # Numbers stay text, which keeps all their digits.
-        parts = json.loads(text, parse_float=str, parse_int=str, object_pairs_hook=_unique_keys)
+        parts = json.loads(text, parse_float=str, parse_int=str, object_pairs_hook=unique_keys)
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}") from None
     if not isinstance(parts, dict) or not set(parts) <= set(_KEYS):
         raise InputError(f"{path} must hold one JSON object, whose keys are among {', '.join(_KEYS)}")
     return parts
-
-
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise InputError(f"the certificate gives {key!r} twice")
-        found[key] = value
-    return found

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
+from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.files import is_written, write_atomically
 from sosproof.cli import common
 from sosproof.kernel import Proof
@@ -32,24 +33,26 @@ def command(file: Path, output: Path | None, time_limit: float, solver: str | No
     """Check FILE: a proof file (.json), or a written proof (.sos).
 
     With --claim or --assume, the theorem must also be that claim, from those hypotheses and no others.
-    The time limit is for each step of a written proof that searches.
+    The time limit is for the whole check, and again for each step of a written proof that searches.
     """
     options["variables"] = common.take_declarations(options)
-    if not is_written(file):
-        proofs = _chosen(load(file), output, **options)
-        record = {"file": str(file), "status": "proved", "theorems": list(map(summary, proofs))}
-        _finish("valid\n" + "\n\n".join(map(str, proofs)), record, proofs, output, **options)
-    from sosproof.language.written import check_file
-    from sosproof.search.display import on_a_terminal
+    with time_allowance(time_limit):
+        if not is_written(file):
+            proofs = _chosen(load(file), output, **options)
+            record = {"file": str(file), "status": "proved", "theorems": list(map(summary, proofs))}
+            _finish("valid\n" + "\n\n".join(map(str, proofs)), record, proofs, output, **options)
+        from sosproof.language.written import check_file
+        from sosproof.search.display import on_a_terminal
 
-    with on_a_terminal(str(file)) as progress:
-        report = check_file(file, time_limit=time_limit, solver=solver, progress=progress)
-    if report.errors:
-        common.finish(EXIT_STATUS[report.status], options["as_json"], report.to_json(), str(report))
-    proofs = _chosen(report.proofs, output, **options)
-    report.theorems = [theorem for theorem in report.theorems if theorem.proof in proofs]
-    report.diagnostics = [note for note in report.diagnostics if note.theorem in {p.name for p in proofs}]
-    _finish(str(report), report.to_json(), proofs, output, **options)
+        with on_a_terminal(str(file)) as progress:
+            report = check_file(file, time_limit=time_limit, solver=solver, progress=progress)
+        if not report.errors:
+            proofs = _chosen(report.proofs, output, **options)
+            report.theorems = [theorem for theorem in report.theorems if theorem.proof in proofs]
+            names = {proof.name for proof in proofs}
+            report.diagnostics = [note for note in report.diagnostics if note.theorem in names]
+            _finish(str(report), report.to_json(), proofs, output, **options)
+    common.finish(EXIT_STATUS[report.status], options["as_json"], report.to_json(), str(report))
 
 
 def _chosen(

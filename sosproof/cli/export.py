@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from sosproof.algebra import InputError
+from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.files import write_atomically
 from sosproof.cli import common
 from sosproof.render.formats import BINARY, FORMATS, export, format_of
@@ -52,8 +53,9 @@ def command(
     to = to or (format_of(output) if output else "text")
     if output is None and to in BINARY:
         raise InputError(f"a {to} picture needs a file: give one with -o")
-    proof = check(file, theorem=theorem, time_limit=time_limit)
-    content = export(proof, to, n=n, full=full)
+    with time_allowance(time_limit):
+        proof = check(file, theorem=theorem, time_limit=time_limit)
+        content = export(proof, to, n=n, full=full)
     record = {"status": "exported", "format": to, "theorem": proof.name}
     if output is None and not as_json and not sys.stdout.isatty():
         # The bytes of the file, whatever the locale: Lean and Coq read UTF-8 alone.

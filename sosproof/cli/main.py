@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from sosproof.algebra import InputError, ProofError, SosproofError
+from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.files import keeping_inputs
 from sosproof.cli.common import BAD_INPUT, FAULT, INTERRUPTED, INVALID, UNKNOWN
 
@@ -60,6 +61,8 @@ class _Commands(click.Group):
             _fail("error", error.format_message(), BAD_INPUT, as_json)
         except InputError as error:
             _fail("error", str(error), BAD_INPUT, as_json)
+        except OutOfTime as error:
+            _fail("unknown", str(error), UNKNOWN, as_json)
         except ProofError as error:
             _fail("invalid", str(error), INVALID, as_json)
         except (SosproofError, MemoryError) as error:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from sosproof.algebra import InputError
+from sosproof.algebra.allowance import LEAST_SECONDS, time_allowance
 from sosproof.algebra.files import is_written
 from sosproof.cli import common
 from sosproof.search.display import on_a_terminal
@@ -43,6 +45,19 @@ def search_options(function: common.Decorated) -> common.Decorated:
     return function
 
 
+def solve_file(path: Path, aim: str | None, time_limit: float, **options: Any) -> Optimum | SosSolution:
+    """Reading and solving share the time. With `aim`, the file must have that one."""
+    from sosproof.language.problem import read_problem
+
+    started = time.monotonic()
+    with time_allowance(time_limit):
+        problem = read_problem(path)
+    if aim not in (None, problem.aim):
+        raise InputError(f"{path} has no line `{aim} ...`; use `sosproof solve` for it")
+    left = max(started + time_limit - time.monotonic(), min(time_limit, LEAST_SECONDS))
+    return problem.solve(time_limit=left, **options)
+
+
 def report(result: Optimum | SosSolution, output: Path | None, as_json: bool) -> NoReturn:
     if output and result.status not in ("unknown", "unbounded"):
         result.save(output)
@@ -71,12 +86,7 @@ def optimizing_command(name: str, summary: str) -> click.Command:
             elif assume or variables:
                 raise InputError(f"put the hypotheses and declarations in {objective}")
             else:
-                from sosproof.language.problem import read_problem
-
-                problem = read_problem(objective)
-                if problem.aim != name:
-                    raise InputError(f"{objective} has no line `{name} ...`; use `sosproof solve` for it")
-                result = problem.solve(progress=show, **options)
+                result = solve_file(Path(objective), name, progress=show, **options)
         report(result, output, as_json)
 
     return command

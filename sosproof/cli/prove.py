@@ -83,8 +83,8 @@ def _prove_claim(claim: str | None, output: Path | None, as_json: bool, options:
         reserve_output(output)
     with on_a_terminal("proving") as show:
         result = prove(claim, progress=show, **options)
-    if output and result.proof:
-        result.proof.save(output)
+    if output and result:
+        result.save(output)
     common.finish(_STATUSES[result.status], as_json, result.to_json(), result.__str__)
 
 
@@ -114,4 +114,5 @@ def _line(result: BatchResult) -> str:
         f"{key} = {value}" for key, value in (result.details.get("counterexample") or {}).items()
     )
     timing = "from an earlier run" if result.resumed else f"{result.seconds:.1f} s"
-    return f"{name}: {result.status}{f' at {point}' if point else ''} ({timing})"
+    unread = "".join(f"; the key {key!r} is not read" for key in result.details.get("unread", ()))
+    return f"{name}: {result.status}{f' at {point}' if point else ''} ({timing}){unread}"

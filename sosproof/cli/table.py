@@ -5,20 +5,23 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from sosproof.algebra import InputError
 from sosproof.algebra.files import note_input
+from sosproof.cli.summary_rows import computed_summaries, labelled_summaries
 
 MAX_BYTES = 200_000_000
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_HUNDREDS = re.compile(r"[+-]?[1-9][0-9]{2}")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"}
-_SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum:?|mean:?|average:?", re.IGNORECASE)
 _DIVIDER = re.compile(r"[,;\t]")
 
 
@@ -53,17 +56,44 @@ class Table:
             ]
             for name, column in cells.items()
         }
-        return pd.DataFrame(values, index=pd.Index(self.lines, name="line"))
+        frame = pd.DataFrame(values, index=pd.Index(self.lines, name="line"))
+        units = pd.DataFrame({name: map(_unit, column) for name, column in cells.items()}, frame.index)
+        with np.errstate(all="ignore"):
+            self.refuse_summaries(computed_summaries(self.labels, frame, units))
+        return frame
+
+    @cached_property
+    def labels(self) -> list[pd.Series]:
+        """The columns that hold words, with their numbers blanked."""
+        words = (
+            ["" if _NUMBER.fullmatch(cell) else cell for cell in column]
+            for column in zip(*self.rows, strict=True)
+        )
+        return [pd.Series(column, self.lines, dtype=object) for column in words if any(column)]
+
+    def refuse_summaries(self, found: Iterable[tuple[int, str]]) -> None:
+        line, label = min(found, key=lambda pair: (pair[0], not pair[1]), default=(0, ""))
+        if label:
+            fix = "delete it or, if it is data, change its label"
+            raise InputError(
+                f"{self.path}, line {line}: the row {label[:40]!r} is a summary, not data: {fix}"
+            )
+        if line:
+            raise InputError(
+                f"{self.path}, line {line}: this row is the sum of other rows, not data: delete it"
+            )
 
     def _decimal_mark(self, cells: dict[str, list[str]]) -> str:
         """The mark that some cell proves to be decimal. 1,234 proves nothing: it may be 1234."""
         doubtful = None
         for name, column in cells.items():
+            # 950 beside 1.000 is not how one program writes decimals, even between commas.
+            points_may_group = self.delimiter != "," or any(map(_HUNDREDS.fullmatch, column))
             for line, cell in zip(self.lines, column, strict=True):
                 if "," in cell or "." in cell:
                     if not _GROUPED.fullmatch(cell):
                         return "," if "," in cell else "."
-                    if "," in cell or self.delimiter == ";":
+                    if "," in cell or points_may_group:
                         doubtful = doubtful or (line, name, cell)
         if doubtful:
             line, name, cell = doubtful
@@ -139,10 +169,15 @@ def read_table(
     cells = rows.pop(0) if header else [f"x{j + 1}" for j in range(len(used))]
     names = _names(path, records[0][0], cells)
     unnamed = [name for name, cell in zip(names, cells, strict=True) if not cell]
-    last = next(cell for cell in rows[-1] if cell)
-    if _SUMMARY.fullmatch(last):
-        raise InputError(f"{path}, line {records[-1][0]}: the row {last!r} is a summary, not data: delete it")
-    return Table(path, names, unnamed, rows, [line for line, _ in records[header:]], delimiter)
+    table = Table(path, names, unnamed, rows, [line for line, _ in records[header:]], delimiter)
+    table.refuse_summaries(labelled_summaries(table.labels))
+    return table
+
+
+def _unit(cell: str) -> float:
+    """The value of a number's last digit."""
+    number, _, exponent = cell.replace(",", ".").lower().partition("e")
+    return float(f"0.{'0' * len(number.partition('.')[2])}1e{exponent or 0}") * 10
 
 
 def _text(path: Path, encoding: str) -> str:

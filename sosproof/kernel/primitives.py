@@ -251,7 +251,5 @@ def _refuse_capture(rule: str, h: Hypothesis, terms: Iterable[Polynomial]) -> No
 
 def _is_general_enough(proof: Step, h: Hypothesis) -> bool:
     """What the hypothesis quantifies over must be arbitrary in the proof."""
-    return not (h.for_all or h.bound_indices) or all(
-        other.free_symbols.isdisjoint(h.for_all) and other.open_indices.isdisjoint(h.bound_indices)
-        for other in proof.hypotheses
-    )
+    others = proof.hypotheses if h.bound_indices else ()
+    return proof.holds_for_all(h.for_all) and all(g.open_indices.isdisjoint(h.bound_indices) for g in others)

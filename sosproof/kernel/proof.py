@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from sosproof.algebra import Hypothesis, ProofError, Relation, Variable
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.files import PathLike, write_atomically
-from sosproof.algebra.relation import domain
 from sosproof.kernel import degree
 from sosproof.kernel.messages import as_word, brief
 from sosproof.kernel.primitives import require_implies
@@ -83,11 +82,11 @@ class Proof:
             seen.add(v.name)
 
     def _check_domains(self) -> None:
-        for relation in self._relations:
-            for needed in map(domain, relation.calls):
-                if needed is not None and not any(step.conclusion.implies(needed) for step in self.domains):
+        for stated in (*map(Hypothesis, self.claims), *self.assumptions):
+            for needed in stated.domains:
+                if not any(step.gives(needed) for step in self.domains):
                     raise ProofError(
-                        f"{brief(relation)} is defined only if {brief(needed)}, which is not proved"
+                        f"{brief(stated)} is defined only if {brief(needed)}, which is not proved"
                     )
 
     @property

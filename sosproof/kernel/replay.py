@@ -9,6 +9,9 @@ from typing import Any
 import networkx
 
 from sosproof.algebra import Call, InputError, LimitError, ProofError
+from sosproof.algebra.allowance import check_allowances, memory_allowance
+from sosproof.algebra.bounds import current_limits
+from sosproof.algebra.errors import OutOfMemory, OutOfTime
 from sosproof.kernel import primitives
 from sosproof.kernel.decoding import Decoder, natural, typed
 from sosproof.kernel.proof import Proof
@@ -74,7 +77,11 @@ def _without_collection() -> Iterator[None]:
 @_without_collection()
 def loads(text: str) -> list[Proof]:
     """Every theorem of a proof file, recomputed. Any fault anywhere in the file rejects all of it."""
-    document = _document(text)
+    with memory_allowance(current_limits().memory, len(text)):
+        return _replayed(_document(text))
+
+
+def _replayed(document: Record) -> list[Proof]:
     with _blaming("the table of atoms"):
         decoder = Decoder(document["atoms"])
     with _blaming("the list of steps"):
@@ -160,8 +167,11 @@ def _theorem(record: Any, steps: dict[int, Step], decoder: Decoder) -> Proof:
 @contextmanager
 def _blaming(place: str) -> Iterator[None]:
     try:
+        check_allowances()
         yield
-    except LimitError as error:
+    except OutOfTime as error:
+        raise OutOfTime(f"{place}: {error}") from None
+    except (LimitError, OutOfMemory) as error:
         raise OversizedProof(f"{place}: {error}") from None
     except KeyError as error:
         raise ProofError(f"{place}: {error} is missing") from None

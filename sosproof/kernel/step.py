@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sosproof.algebra import Hypothesis, Polynomial, ProofError, Relation
+from sosproof.algebra import Hypothesis, Polynomial, ProofError, Relation, Variable
+from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.polynomial import Operand
 from sosproof.kernel.degree import Cost
 
@@ -52,6 +53,7 @@ class Step:
     def hypotheses(self) -> frozenset[Hypothesis]:
         # Most rules just unite their premises' sets. Doing that on demand keeps long proofs linear.
         if self._hypotheses is None:
+            check_allowances()
             found: set[Hypothesis] = set()
             seen, pending = set(self.premises), list(self.premises)
             while pending:
@@ -63,6 +65,14 @@ class Step:
                     found |= step._hypotheses
             object.__setattr__(self, "_hypotheses", frozenset(found))
         return self._hypotheses or frozenset()
+
+    def holds_for_all(self, variables: frozenset[Variable]) -> bool:
+        """Whether they are arbitrary in it: none of its hypotheses says anything of their values."""
+        return not variables or all(h.free_symbols.isdisjoint(variables) for h in self.hypotheses)
+
+    def gives(self, wanted: Hypothesis) -> bool:
+        check_allowances()
+        return self.conclusion.implies(wanted.relation) and self.holds_for_all(wanted.for_all)
 
     def __add__(self, other: Step) -> Step:
         from sosproof.kernel.primitives import add

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from sosproof.algebra.allowance import time_allowance
+from sosproof.algebra.errors import OutOfTime, UnfinishedCheck
 from sosproof.algebra.files import PathLike, is_written
+from sosproof.algebra.numbers import require_positive
 from sosproof.kernel import Proof
 from sosproof.kernel.checking import insist, load, select
 
@@ -20,12 +23,18 @@ def check(
 
     With `claim` and `assume` it also insists that the theorem is that claim, from those hypotheses
     and no others. They are read as `prove` reads them, with `variables`, whatever the file declares.
-    A file that ends in .sos is a written proof, whose `sos` steps get `time_limit` each.
+    The whole check gets `time_limit` seconds. A file that ends in .sos is a written proof, whose `sos`
+    steps get as long again, each.
     """
-    if is_written(path):
-        from sosproof.language.written import check_file
+    require_positive(time_limit=time_limit)
+    try:
+        with time_allowance(time_limit):
+            if is_written(path):
+                from sosproof.language.written import check_file
 
-        proofs = check_file(path, time_limit=time_limit).require()
-    else:
-        proofs = load(path)
-    return insist(select(proofs, theorem), claim, assume, variables)
+                proofs = check_file(path, time_limit=time_limit).require()
+            else:
+                proofs = load(path)
+            return insist(select(proofs, theorem), claim, assume, variables)
+    except OutOfTime as error:
+        raise UnfinishedCheck(str(error)) from None

@@ -24,6 +24,11 @@ class IndexReader(Reader):
         body = None if averaged_index(head) else self.scope.abbreviations.get(plain_name(head))
         if body is None or any(index.data != "name" for index in inside):
             return super()._indexed(node, depth)
+        return self._moved(body, head, inside)
+
+    def _moved(self, body: Expression, head: Token, inside: list[Node]) -> Expression:
+        if any(index.data != "name" for index in inside):
+            raise self._error("an index is a name, as in f[j]", head)
         indices = [plain_name(index.children[0]) for index in inside]
         names = dict(zip(DEFAULT_INDICES, indices, strict=False))
         if len(names) < len(indices) or not body.free_indices <= names.keys():

@@ -3,36 +3,36 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
 
 from sosproof.algebra import Expression, Hypothesis, InputError, ParseError, Variable
+from sosproof.algebra.application import Abbreviation, Inside, argument_orders, symbols_in
 from sosproof.algebra.atoms import DEFAULT_INDICES
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.reading import Reader
 from sosproof.algebra.scope import KINDS, Scope, plain_name
-from sosproof.algebra.syntax import Node, syntax_tree
+from sosproof.algebra.syntax import Node
 from sosproof.language.diagnostics import Failure, Span, suggestion
 from sosproof.language.indexing import IndexReader
 from sosproof.language.statements import Statement
 
 _RESERVED = ("by", "from", "E", "false", "and", "forall")
-_CALL = re.compile(r"(?<![^\W\d])(?<!`)([^\W\d][\w'′]*)\(")
 _QUANTIFIER = re.compile(r"(?:for\s+all\b|forall\b|∀)([^:]*):")
 
 
 @dataclass
 class Names:
     scope: Scope = field(default_factory=lambda: Scope(closed=True))
-    macros: dict[str, tuple[list[str], Span, Names]] = field(default_factory=dict)  # `let f(t) = ...`
     read: dict[str, Expression] = field(default_factory=dict)  # by text; no name changes its meaning
 
     def copy(self) -> Names:
-        other = Names(macros=dict(self.macros))
+        other = Names()
         other.scope.variables.update(self.scope.variables)
         other.scope.abbreviations.update(self.scope.abbreviations)
+        other.scope.functions.update(self.scope.functions)
         return other
 
     def declare(self, statement: Statement, tree: Node) -> None:
@@ -52,16 +52,19 @@ class Names:
             with placing_errors(statement.place(item)):
                 self.scope.declare(Variable(name, map(str, indices or DEFAULT_INDICES[:arity]), weight))
 
-    def abbreviate(self, statement: Statement, tree: Node) -> None:
+    def abbreviate(self, statement: Statement, tree: Node) -> str:
         token, parameters, formula = tree.children
         name, body = self._new(statement.place(token)), statement.place(formula)
         if parameters is None:
-            self.scope.abbreviations[name] = self.term(body)
-            return
+            self.scope.abbreviations[name] = value = self.term(body)
+            if orders := argument_orders(symbols_in(value)):
+                self.scope.functions[name] = Abbreviation(name, value, orders)
+            return name
         names = [plain_name(parameter) for parameter in parameters.children]
         if len(set(names)) < len(names):
             raise Failure("two arguments have one name", statement.place(parameters), severity="unreadable")
-        self.macros[name] = (names, body, self.copy())
+        self.scope.functions[name] = _Macro(name, names, body, self.copy())
+        return name
 
     def term(self, span: Span) -> Expression:
         if span.text not in self.read:
@@ -69,6 +72,11 @@ class Names:
                 reader, tree = self._parsed(span, "expression")
                 self.read[span.text] = _of_bounded_size(reader.expression(tree.children[0]))
         return self.read[span.text]
+
+    def terms(self, span: Span) -> list[Expression]:
+        with placing_errors(span, self):
+            reader, tree = self._parsed(span, "expressions")
+            return [_of_bounded_size(reader.expression(part)) for part in tree.children[::2]]
 
     def relations(self, span: Span) -> list[Hypothesis]:
         quantifier = _QUANTIFIER.match(span.text)
@@ -80,43 +88,39 @@ class Names:
             return reader.hypotheses(tree)
 
     def _parsed(self, span: Span, start: str) -> tuple[Reader, Node]:
-        text, scope = self._expanded(span)
-        tree = syntax_tree(text, start)
-        scope.learn([(text, tree)])
-        return IndexReader(text, scope), tree
+        tree = self.scope.parse(span.text, start)
+        self.scope.learn([(span.text, tree)])
+        return IndexReader(span.text, self.scope), tree
 
     def _new(self, span: Span) -> str:
         name = plain_name(span.text)
         if span.text in _RESERVED:
             raise Failure(f"{name} is a word of the language", span, severity="unreadable")
-        if name in self.scope or name in self.macros:
+        if name in self.scope or name in self.scope.functions:
             raise Failure(f"{name} is declared already", span, severity="unreadable")
         return name
 
-    def _expanded(self, span: Span) -> tuple[str, Scope]:
-        """The text with a new abbreviation, padded to the same length, for each use of a macro."""
-        text, values, position = span.text, dict[str, Expression](), 0
-        unused = (n for n in map(chr, count(0x4E00)) if n not in self.scope and n not in span.text)
-        while self.macros and (match := _CALL.search(text, position)):
-            position = match.end()
-            if plain_name(match[1]) not in self.macros:
-                continue
-            parameters, body, defined = self.macros[plain_name(match[1])]
-            arguments, position = _arguments(span, match.end())
-            if len(arguments) != len(parameters):
-                message = f"{match[1]} takes {len(parameters)} arguments, not {len(arguments)}"
-                raise Failure(message, span.part(match.start(), position), severity="unreadable")
-            name = next(unused)
-            values[name] = defined._with(dict(zip(parameters, map(self.term, arguments), strict=True))).term(
-                body
-            )
-            text = text[: match.start()] + f" {name}".rjust(position - match.start()) + text[position:]
-        return text, self._with(values).scope if values else self.scope
 
-    def _with(self, values: Mapping[str, Expression]) -> Names:
-        other = self.copy()
-        other.scope.abbreviations.update(values)
-        return other
+@dataclass(frozen=True)
+class _Macro:
+    """`let f(t) = ...`. The body is read anew at each use, so an argument can be an exponent."""
+
+    name: str
+    parameters: Sequence[str]
+    body: Span
+    defined: Names
+
+    def is_applied(self, inside: Inside, touching: bool) -> bool:
+        return True
+
+    def at(self, arguments: Sequence[Expression]) -> Expression:
+        if len(arguments) != len(self.parameters):
+            raise InputError(f"{self.name} takes {len(self.parameters)} arguments, not {len(arguments)}")
+        names = self.defined.copy()
+        for parameter, argument in zip(self.parameters, arguments, strict=True):
+            names.scope.abbreviations[parameter] = argument
+            names.scope.functions.pop(parameter, None)
+        return names.term(self.body)
 
 
 @contextmanager
@@ -133,20 +137,6 @@ def placing_errors(span: Span, names: Names | None = None) -> Iterator[None]:
         raise Failure(reason, place, severity="unreadable") from None
     except InputError as error:
         raise Failure(str(error), span, severity="unreadable") from None
-
-
-def _arguments(span: Span, start: int) -> tuple[list[Span], int]:
-    """The arguments that begin at `start`, and the offset after their closing bracket."""
-    arguments, depth, opening = [], 0, start - 1
-    for offset, character in enumerate(span.text[start:], start):
-        depth += (character in "([{") - (character in ")]}")
-        require_within("nesting", depth)
-        if depth < 0 or (character == "," and depth == 0):
-            arguments.append(span.part(start, offset))
-            start = offset + 1
-        if depth < 0:
-            return arguments, start
-    raise Failure("this bracket is not closed", span.part(opening, opening + 1), severity="unreadable")
 
 
 def _of_bounded_size(expression: Expression) -> Expression:

@@ -9,7 +9,10 @@ from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any
 
-from sosproof.algebra import Expression, Hypothesis, InputError, Polynomial
+from sosproof.algebra import Expression, Hypothesis, InputError, LimitError, Polynomial
+from sosproof.algebra.allowance import memory_allowance
+from sosproof.algebra.bounds import current_limits
+from sosproof.algebra.errors import OutOfMemory
 from sosproof.algebra.files import PathLike, read_text
 from sosproof.algebra.scope import plain_name
 from sosproof.language.diagnostics import Diagnostic, Failure, Source, Span, suggestion
@@ -39,15 +42,17 @@ def read_problem(path: PathLike) -> Problem:
 def parse_problem(text: str, name: str = "<text>") -> Problem:
     """Raises InputError, with the line and column."""
     problem = Problem()
-    for statement in _statements(Source(name, text)):
-        try:
-            with placing_errors(statement.span):
-                problem.read(statement)
-        except Failure as failure:
-            diagnostic = Diagnostic(
-                "unreadable", failure.span or statement.span, failure.message, details=failure.details
-            )
-            raise InputError(str(diagnostic).replace(" error:", "", 1)) from None
+    with memory_allowance(current_limits().memory, len(text)):
+        for statement in _statements(Source(name, text)):
+            try:
+                with placing_errors(statement.span):
+                    problem.read(statement)
+            except OutOfMemory as error:
+                raise LimitError(f"{name}:{statement.span.line}: {error}") from None
+            except Failure as failure:
+                place = failure.span or statement.span
+                diagnostic = Diagnostic("unreadable", place, failure.message, details=failure.details)
+                raise InputError(str(diagnostic).replace(" error:", "", 1)) from None
     if problem.program.unknowns and not problem.program.requirements:
         raise InputError(f"{name} has unknowns, but no line `require RELATION`")
     if problem.program.requirements and problem.aim and problem.program.objective is None:
@@ -79,10 +84,11 @@ class Problem:
         keyword, rest = statement.keyword, statement.span.part(len(statement.keyword))
         if keyword in ("real", "param"):
             self._names.declare(statement, statement.parse())
+            self.program.listings.append(list(self._names.scope.variables.values()))
         elif keyword == "let" and (match := _DERIVATIVE.fullmatch(rest.text)):
             self._derivative(*(rest.part(*match.span(k)) for k in (1, 2, 3)))
         elif keyword == "let":
-            self._names.abbreviate(statement, statement.parse())
+            self._let(statement)
         elif keyword == "assume":
             if self.program.requirements:
                 raise Failure("a hypothesis holds for every requirement, so it must come before the first")
@@ -102,12 +108,25 @@ class Problem:
         elif keyword != "problem" or not re.fullmatch(rf"\s*{_NAME}:?", rest.text):
             raise Failure(f"this is no statement of a problem{_hint(keyword)}")
 
+    def _let(self, statement: Statement) -> None:
+        tree, scope = statement.parse(), self._names.scope
+        name, (_, listed, formula) = self._names.abbreviate(statement, tree), tree.children
+        parameters = [scope.variables.get(plain_name(token)) for token in listed.children] if listed else []
+        # Where the arguments are the problem's variables, they reach into V as well, in `let W(x) = V + x^2`.
+        if all(parameters):
+            body = self._names.term(statement.place(formula))
+            arguments = [Polynomial.of(v) for v in parameters if v]
+            if function := self.program.as_function(name, body, arguments, is_function=bool(listed)):
+                scope.functions[name] = function
+            else:
+                scope.functions.pop(name, None)
+
     def _unknown(self, rest: Span) -> None:
         if match := _COMBINATION.fullmatch(rest.text):
-            basis = self._terms(rest.part(*match.span(2)))
+            basis = self._names.terms(rest.part(*match.span(2)))
             self._abbreviate(name := self._new(match[1]), self.program.unknown(name, basis))
         elif match := _POLYNOMIAL.fullmatch(rest.text):
-            variables, name = self._terms(rest.part(*match.span(2))), self._new(match[1])
+            variables, name = self._names.terms(rest.part(*match.span(2))), self._new(match[1])
             self._abbreviate(
                 name, self.program.unknown_polynomial(name, variables, int(match[4]), int(match[3] or 0))
             )
@@ -138,17 +157,15 @@ class Problem:
         own = self._names.relations(formula.part(where.end())) if where else []
         self.program.require([h.relation for h in claims], [*self.hypotheses, *own], label)
 
-    def _terms(self, listed: Span) -> list[Expression]:
-        cuts = [-1, *(comma.start() for comma in re.finditer(",", listed.text)), len(listed.text)]
-        return [self._names.term(listed.part(start + 1, end)) for start, end in pairwise(cuts)]
-
     def _new(self, written: str) -> str:
-        if (name := plain_name(written)) in self._names.scope or name in self._names.macros:
+        if (name := plain_name(written)) in self._names.scope or name in self._names.scope.functions:
             raise Failure(f"{name} is declared already")
         return name
 
     def _abbreviate(self, name: str, value: Polynomial) -> None:
         self._names.scope.abbreviations[name] = Expression.of(value)
+        if name in self.program.functions:
+            self._names.scope.functions[name] = self.program.functions[name]
 
 
 def _statements(source: Source) -> Iterator[Statement]:

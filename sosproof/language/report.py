@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from sosproof.algebra import InputError, ProofError
+from sosproof.algebra.errors import UnfinishedCheck
+from sosproof.answer import Answer
 from sosproof.kernel import Proof
 from sosproof.kernel.primitives import brief
 from sosproof.language.diagnostics import Diagnostic, Status
@@ -78,7 +81,7 @@ class TheoremReport:
 
 
 @dataclass
-class Report:
+class Report(Answer):
     """The theorems of one file, in order, and every error and note."""
 
     file: str
@@ -100,10 +103,14 @@ class Report:
         worst_first: tuple[Status, ...] = ("unreadable", "invalid", "unknown")
         return next((status for status in worst_first if status in found), "proved")
 
+    @property
+    def _theorems(self) -> Sequence[Proof | None]:
+        return [None] if self.errors else self.proofs
+
     def require(self) -> list[Proof]:
         """The proofs, or a ProofError with every error in it."""
         if self.errors:
-            kind = UnreadableSource if self.status == "unreadable" else ProofError
+            kind = {"unreadable": UnreadableSource, "unknown": UnfinishedCheck}.get(self.status, ProofError)
             raise kind("\n\n".join(map(str, self.errors)))
         return self.proofs
 

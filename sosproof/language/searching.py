@@ -9,6 +9,7 @@ from typing import Any
 
 from sosproof import kernel
 from sosproof.algebra import Hypothesis, InputError, Relation, SosproofError, evaluate
+from sosproof.algebra.allowance import unmetered
 from sosproof.algebra.point_text import point_text
 from sosproof.algebra.relation import domain
 from sosproof.kernel import Step
@@ -41,9 +42,10 @@ class Searcher:
             self.progress(f"searching at line {use.span.line}")
         facts = {fact.as_hypothesis: fact.step for fact in use.facts}
         arguments = (claim, list(facts), [fact.as_hypothesis for fact in hypotheses])
-        outcome = worker.run(_decide, *arguments, time_limit=self.time_limit, solver=self.solver)
-        if isinstance(outcome.value, list):
-            return cooked(outcome.value, facts)
+        with unmetered():
+            outcome = worker.run(_decide, *arguments, time_limit=self.time_limit, solver=self.solver)
+            if isinstance(outcome.value, list):
+                return cooked(outcome.value, facts)
         details = [*listing(use.facts), ("claimed", brief(claim))]
         if outcome.value is not None:
             failure = Failure("the claim does not follow from the named facts", details=details)
@@ -64,7 +66,7 @@ class Searcher:
         """Add a counterexample to the failure, if one is found."""
         named, stated = ([fact.as_hypothesis for fact in facts] for facts in (use.facts, hypotheses))
         limit = min(self.time_limit, _REFUTING_SECONDS)
-        with suppress(SosproofError):  # such as a limit, which must not hide the failure itself
+        with unmetered(), suppress(SosproofError):  # such as a limit, which must not hide the failure itself
             point = worker.run(_refute, use.goal, named, stated, time_limit=limit).value
             if point is not None:
                 _with_counterexample(failure, use.goal, point, hypotheses)

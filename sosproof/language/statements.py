@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
+from sosproof.algebra.allowance import unmetered
 from sosproof.algebra.syntax import Node
 from sosproof.language.diagnostics import Failure, Source, Span, suggestion
 
@@ -116,6 +117,7 @@ def _is_misspelt(word: str) -> bool:
 
 
 @cache
+@unmetered()
 def _parser() -> Lark:
     return Lark.open(
         "statement.lark",

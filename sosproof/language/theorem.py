@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sosproof import kernel
-from sosproof.algebra import Hypothesis, InputError, LimitError, ProofError, Relation
-from sosproof.algebra.relation import domain
+from sosproof.algebra import Hypothesis, InputError, LimitError, ProofError
+from sosproof.algebra.allowance import check_allowances
+from sosproof.algebra.errors import Exhausted, OutOfTime
 from sosproof.algebra.syntax import Node
 from sosproof.kernel import Proof, Step
 from sosproof.kernel.derived import suppose
@@ -47,12 +48,17 @@ class TheoremChecker:
         self.diagnostics: list[Diagnostic] = []
         self.descriptions: list[str] = []
         self.sound = True  # until a statement fails, or is skipped
+        self.is_exhausted = False  # time or memory has run out, so nothing more is checked
 
     def check(self, header: Statement, body: Sequence[Statement]) -> TheoremReport:
         self.lines = {s.label: s.span.line for s in reversed(body) if s.keyword in _LABELLED and s.label}
         for statement in body:
             try:
+                check_allowances()
                 self._statement(statement)
+            except Exhausted as error:
+                self._record(error, statement)
+                break
             except (Failure, Skipped, ProofError, InputError, RecursionError) as error:
                 self._record(error, statement)
                 if statement.keyword not in ("let", "real", "param", "sample", "data") and statement.label:
@@ -63,12 +69,13 @@ class TheoremChecker:
                 raise Failure("nothing is shown: a theorem ends with `show RELATION by RULE`")
             if self.sound:
                 self._finish(report, "\n".join(self.descriptions) or header.comment_above)
-        except (Failure, ProofError, InputError) as error:
+        except (Failure, ProofError, InputError, Exhausted) as error:
             self._record(error, header)
         return report
 
     def _record(self, error: Exception, statement: Statement) -> None:
         self.sound = False
+        self.is_exhausted |= isinstance(error, Exhausted)
         if not isinstance(error, Skipped):
             failure = as_failure(error)
             step = (statement.label or "show") if statement.keyword in ("have", "show") else ""
@@ -195,24 +202,32 @@ class TheoremChecker:
                 self._record(Failure(f"{message}; close it by cases or contradiction"), entry.statement)
         if not self.sound:
             return
-        statement = [*(root.conclusion for root in roots), *(h.relation for h in assumptions)]
-        needed = [r for relation in statement for r in map(domain, relation.calls) if r is not None]
-        domains = [self._defined(relation, shown[0]) for relation in dict.fromkeys(needed)]
+        stated = [entry for entry in self.entries if entry.statement.keyword == "assume"]
+        needed = {
+            h: entry
+            for entry in (*shown, *stated)
+            for fact in entry.facts
+            for h in fact.as_hypothesis.domains
+        }
+        domains = [self._defined(h, entry.statement, shown[0]) for h, entry in needed.items()]
         report.proof = Proof(roots, None, assumptions, domains, self.name, description)
         self._account(report, shown, set(report.proof.hypotheses))
 
-    def _defined(self, needed: Relation, shown: _Entry) -> Step:
+    def _defined(self, needed: Hypothesis, statement: Statement, shown: _Entry) -> Step:
         for entry in self.entries:
             for fact in entry.facts:
-                if not fact.supposed and (step := combination(needed, [fact.step])):
+                step = None if fact.supposed else combination(needed.relation, [fact.step])
+                if step and step.holds_for_all(needed.for_all):
                     shown.uses += [entry.statement.label]
                     return step
+        facts = [fact for fact in self.hypotheses if fact.step.holds_for_all(needed.for_all)]
+        if needed.for_all:  # an instance of what is not yet shown to be defined may divide by zero
+            facts = [fact for fact in facts if not any(h.for_all for h in fact.as_hypothesis.domains)]
         try:
-            return self.searcher.prove(
-                Use("sos", shown.statement.span, facts=self.hypotheses, claim=needed), ()
-            )
+            return self.searcher.prove(Use("sos", statement.span, facts=facts, claim=needed.relation), ())
         except Failure as failure:
             failure.message = f"the statement is defined only if {brief(needed)}, which is not shown"
+            failure.span = statement.span
             raise
 
     def _account(self, report: TheoremReport, shown: list[_Entry], needed: set[Hypothesis]) -> None:
@@ -241,6 +256,9 @@ class TheoremChecker:
 def as_failure(error: Exception) -> Failure:
     if isinstance(error, Failure):
         return error
+    if isinstance(error, Exhausted):
+        message = f"{error}; the rest of the file is not checked"
+        return Failure(message, severity="unknown" if isinstance(error, OutOfTime) else "unreadable")
     if isinstance(error, RecursionError):
         return Failure("this statement is nested too deeply", severity="unreadable")
     return Failure(str(error), severity="unreadable" if isinstance(error, InputError) else "invalid")

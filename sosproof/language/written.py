@@ -9,6 +9,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from sosproof.algebra import InputError, ProofError
+from sosproof.algebra.allowance import memory_allowance, time_allowance
+from sosproof.algebra.bounds import current_limits
+from sosproof.algebra.errors import Exhausted
 from sosproof.algebra.files import PathLike, read_text
 from sosproof.kernel import Proof
 from sosproof.kernel.replay import loads
@@ -30,7 +33,10 @@ def check_file(
     solver: str | None = None,
     progress: Callable[[str], None] | None = None,
 ) -> Report:
-    """Check every step of a written proof. `time_limit` is in seconds for each step that searches."""
+    """Check every step of a written proof.
+
+    `time_limit` is in seconds, for each step that searches, and for all the rest together.
+    """
     session = _Session(time_limit, solver, progress)
     session.open_files.append(Path(path).resolve())
     return _FileChecker(session, str(path), Path(path).parent).check(read_text(path))
@@ -60,6 +66,7 @@ class _Session:
         self.searcher = Searcher(time_limit, solver, progress)
         self.open_files: list[Path] = []
         self.imported: dict[Path, Exports] = {}
+        self.is_exhausted = False
 
 
 class _FileChecker:
@@ -71,11 +78,16 @@ class _FileChecker:
 
     def check(self, text: str) -> Report:
         source = Source(self.report.file, re.sub("\r\n?", "\n", text.removeprefix("\ufeff")))
-        for statement, body in _grouped(statements(source)):
-            try:
-                self._statement(statement, body)
-            except (Failure, ProofError, InputError, RecursionError) as error:
-                self._record(as_failure(error), statement.span)
+        seconds = self.session.searcher.time_limit
+        with time_allowance(seconds), memory_allowance(current_limits().memory, len(text)):
+            for statement, body in _grouped(statements(source)):
+                try:
+                    self._statement(statement, body)
+                except (Failure, ProofError, InputError, RecursionError, Exhausted) as error:
+                    self._record(as_failure(error), statement.span)
+                    self.session.is_exhausted |= isinstance(error, Exhausted)
+                if self.session.is_exhausted:
+                    break
         if not self.report.theorems and not self.report.errors:
             self._record(Failure("the file has no theorem", severity="unreadable"), Span(source, 0, ""))
         return self.report
@@ -109,6 +121,7 @@ class _FileChecker:
             self._record(Failure(f"the file has a theorem {name} already"), header.span)
         checker = TheoremChecker(name, self.names.copy(), self.theorems, self.session.searcher)
         theorem = checker.check(header, body)
+        self.session.is_exhausted |= checker.is_exhausted
         self.report.theorems.append(theorem)
         self.report.diagnostics += checker.diagnostics
         self.theorems[name] = [theorem.proof]

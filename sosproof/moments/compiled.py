@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
 from sosproof import sdp
-from sosproof.algebra import InputError
 from sosproof.algebra.files import PathLike, write_atomically
+from sosproof.algebra.numbers import require_positive
 from sosproof.moments.assembly import Assembly
 from sosproof.moments.distribution import PseudoDistribution
 from sosproof.moments.dual import Dual
@@ -221,12 +220,6 @@ class CompiledProgram:
 
     def __str__(self) -> str:
         return f"{self.program}\ncompiled to {self.size}"
-
-
-def require_positive(**settings: float | None) -> None:
-    for name, value in settings.items():
-        if value is not None and not (isinstance(value, Real) and value > 0):
-            raise InputError(f"{name} must be a positive number, not {value!r}")
 
 
 def _size(rows: sparse.csr_array) -> float:

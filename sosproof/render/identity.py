@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property, reduce
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple, Protocol
 
 from flint import fmpq, fmpz
 
-from sosproof.algebra import Expression, Hypothesis, Polynomial, Relation
+from sosproof.algebra import Atom, Average, Call, Expression, Hypothesis, Polynomial, Relation, Variable
+from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.expression import monomial_order, number
 from sosproof.kernel import Step
 
 ALGEBRAIC = frozenset({"squares", "add", "product", "multiply", "weaken", "average"})
-_LONGEST_QUOTED = 50
+_LONGEST_QUOTED, _LONGEST_DISTRIBUTED = 50, 150
 _ZERO, _ONE = number(fmpq(0)), number(fmpq(1))
 
 
@@ -53,12 +54,18 @@ class Term(NamedTuple):
         return Expression("-", (size,)) if self.weight < 0 else size
 
 
+class _Size(NamedTuple):
+    terms: int
+    length: int
+
+
 @dataclass(frozen=True)
 class Identity:
     """The conclusion of `step`, in terms of squares and of the steps in `known`."""
 
     step: Step
     known: Mapping[Step, Cited]
+    _sizes: dict[Step, _Size] = field(default_factory=dict)
 
     def _is_fact(self, step: Step) -> bool:
         return step is not self.step and step in self.known
@@ -87,15 +94,43 @@ class Identity:
     def _multipliers(self) -> list[Polynomial]:
         return [step.arguments["factor"] for step in self._own_steps if step.rule == "multiply"]
 
-    @cached_property
+    @property
     def length(self) -> int:
         """About how many characters it takes, found without printing it."""
-        used = [printed_length(step.polynomial) for step in self._walk() if self._is_fact(step)]
-        quoted = sum(min(length, _LONGEST_QUOTED) for length in used)
-        weights = sum(w.height_bits() // 2 for w, _ in self.squares)
-        return (
-            quoted + weights + sum(map(printed_length, [*(q for _, q in self.squares), *self._multipliers]))
-        )
+        return self._size(self.step).length
+
+    def _size(self, step: Step) -> _Size:
+        """That of `_terms(step)`."""
+        if step not in self._sizes:
+            self._sizes[step] = self._measured(step)
+        return self._sizes[step]
+
+    def _measured(self, step: Step) -> _Size:
+        if self._is_fact(step):
+            return _Size(1, min(printed_length(step.polynomial), _LONGEST_QUOTED))
+        parts = list(map(self._size, step.premises))
+        match step.rule:
+            case "squares":
+                lengths = [
+                    w.height_bits() // 2 + (0 if q.is_constant else printed_length(q))
+                    for w, q in step.arguments["squares"]
+                    if w and q
+                ]
+                return _Size(len(lengths), sum(lengths))
+            case "add":
+                weighted = zip(step.arguments["weights"], parts, strict=True)
+                length = sum(part.length + part.terms * (w.height_bits() // 2) for w, part in weighted)
+                return _Size(sum(part.terms for part in parts), length)
+            case "product" | "multiply":
+                a, b = self._factor_sizes(step)
+                if not _distributes(a, b):
+                    return _Size(1, a.length + b.length)
+                return _Size(a.terms * b.terms, a.length * b.terms + b.length * a.terms)
+        return parts[0]
+
+    def _factor_sizes(self, step: Step) -> list[_Size]:
+        own = [_Size(1, printed_length(step.arguments["factor"]))] if step.rule == "multiply" else []
+        return [*own, *map(self._size, step.premises)]
 
     @property
     def is_evident(self) -> bool:
@@ -161,11 +196,11 @@ class Identity:
                 weighted = zip(step.arguments["weights"], parts, strict=True)
                 return [term._replace(weight=w * term.weight) for w, part in weighted for term in part if w]
             case "product":
-                return _product(*parts)
+                return _product(parts[0], parts[1], self._factor_sizes(step))
             case "multiply":
                 weight, factor = primitive(step.arguments["factor"])
                 factors = () if factor.is_constant else (Expression.of(factor),)
-                return _product([Term(weight, factors)], parts[0]) if weight else []
+                return _product([Term(weight, factors)], parts[0], self._factor_sizes(step)) if weight else []
             case "average":
                 return [_averaged(term, step.arguments["index"]) for term in parts[0]]
         return parts[0]
@@ -200,7 +235,22 @@ def common_denominator(p: Polynomial) -> fmpz:
 
 
 def printed_length(p: Polynomial) -> int:
-    return sum(3 + 4 * len(m) + _digits(c.p.bit_length() + c.q.bit_length()) for m, c in p.terms.items())
+    check_allowances()
+    return sum(
+        3 + sum([_atom_length(atom) for atom, _ in m]) + _digits(c.p.bit_length() + c.q.bit_length())
+        for m, c in p.terms.items()
+    )
+
+
+@lru_cache(maxsize=10_000)
+def _atom_length(atom: Atom) -> int:
+    """With its exponent and the sign after it."""
+    if isinstance(atom, Call):
+        return 4 + sum(map(printed_length, atom.arguments))
+    if isinstance(atom, Average):
+        return sum([_atom_length(v) for v, _ in atom.body])
+    assert isinstance(atom, Variable)
+    return max(4, len(atom.name))
 
 
 def is_within(relation: Relation, room: float) -> bool:
@@ -228,9 +278,15 @@ def _sum(terms: list[Term]) -> Expression:
     return parts[0] if len(parts) == 1 else Expression("+", parts)
 
 
-def _product(left: list[Term], right: list[Term]) -> list[Term]:
-    if len(left) > 1 and len(right) > 1:
-        left, right = [_bracketed(left)], [_bracketed(right)]
+def _distributes(left: _Size, right: _Size) -> bool:
+    """Only a short factor is repeated in each term of a sum, or a chain of products would keep doubling."""
+    fewer, more = sorted((left, right))
+    return more.terms < 2 or (fewer.terms < 2 and fewer.length <= _LONGEST_DISTRIBUTED)
+
+
+def _product(left: list[Term], right: list[Term], sizes: list[_Size]) -> list[Term]:
+    if not _distributes(*sizes):
+        left, right = (side if len(side) < 2 else [_bracketed(side)] for side in (left, right))
     return [
         Term(a.weight * b.weight, a.factors + b.factors, a.facts + b.facts, a.vanishes or b.vanishes)
         for a in left

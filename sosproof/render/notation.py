@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from sosproof.algebra import Expression, Relation
+from sosproof.algebra.allowance import check_allowances
 from sosproof.kernel import Proof
 from sosproof.render import wording
 from sosproof.render.outline import Phrase
@@ -97,6 +98,7 @@ class Notation(ABC):
         def inner(operand: Expression, context: int = 0) -> str:
             return self._set(operand, context, explicit)
 
+        check_allowances()
         if e.precedence < context and not (context < 5 and _is_stacked(e)):
             return f"({inner(e)})"
         first, rest = e.operands[:1], e.operands[1:]

@@ -47,7 +47,9 @@ class Line:
         """Whether it has an identity that says more than the line does."""
         if self.identity is None or self.identity.is_evident:
             return False
-        return self.identity.length > 100 or gap(self.relation) != self.identity.right
+        if self.identity.length > 100 or not is_within(self.relation, 1000):
+            return True
+        return gap(self.relation) != self.identity.right
 
     def cited(self, facts: Iterable[Step]) -> list[Line]:
         return list(dict.fromkeys(self.lines_of[fact] for fact in facts))

@@ -16,15 +16,15 @@ from sosproof.algebra import (
     Variable,
 )
 from sosproof.algebra import substitution as terms_in
+from sosproof.algebra.application import substituted_in
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.numbers import whole_number
-from sosproof.algebra.relation import domain
 from sosproof.kernel import Proof, Step
 from sosproof.kernel.derived import restate, times
 from sosproof.kernel.primitives import brief
 from sosproof.rules.rebuilding import applied
 from sosproof.rules.sums import combination
-from sosproof.rules.terms import Term, substituted_in
+from sosproof.rules.terms import Term
 
 
 def add(first: Proof, second: Proof) -> Proof:
@@ -215,9 +215,8 @@ def _finished(
     roots: Sequence[Step], claims: Sequence[Relation], assumptions: list[Hypothesis], domains: list[Step]
 ) -> Proof:
     """A new term's denominators and radicands become hypotheses, unless they are plainly in order."""
-    calls = [call for relation in [*claims, *(h.relation for h in assumptions)] for call in relation.calls]
-    for needed in map(domain, calls):
-        if needed is not None and not any(step.conclusion.implies(needed) for step in domains):
-            domains.append(combination(needed) or kernel.assume(needed))
+    for needed in [h for stated in (*map(Hypothesis, claims), *assumptions) for h in stated.domains]:
+        if not any(step.gives(needed) for step in domains):
+            domains.append(combination(needed.relation) or kernel.assume(needed))
             assumptions += domains[-1].hypotheses
     return Proof(roots, claims, dict.fromkeys(assumptions), domains)

@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from flint import fmpq
 
+from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.polynomial import ZERO
 
 Key = TypeVar("Key", bound=Hashable)
@@ -63,6 +64,7 @@ class _Tableau:
 
 
 def _eliminate(row: Row, unknown: int, solved: Row) -> None:
+    check_allowances()
     factor = row[unknown]
     for k, value in solved.items():
         row[k] = row.get(k, ZERO) - factor * value

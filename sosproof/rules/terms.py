@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property, reduce
 from numbers import Integral
 
 from flint import fmpq
 
-from sosproof.algebra import Expression, InputError, Polynomial, Relation, Variable
+from sosproof.algebra import Expression, InputError, Polynomial, Relation
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.expression import number
 from sosproof.algebra.polynomial import Operand
@@ -99,10 +99,3 @@ def exponent_of(value: Argument, role: str, even: bool = False) -> int:
         raise InputError(f"{role} must be a positive {'even' if even else 'whole'} number, not {given}")
     require_within("degree", int(given.p))
     return int(given.p)
-
-
-def substituted_in(e: Expression, terms: Mapping[Variable, Expression]) -> Expression:
-    """The tree with terms for variables at their default indices. It may capture: compare normal forms."""
-    if e.operator == "variable":
-        return terms.get(e.value, e)
-    return e._replace(operands=tuple(substituted_in(operand, terms) for operand in e.operands))

@@ -56,10 +56,11 @@ def sdpa_text(program: ConicProgram, comments: Iterable[str] = ()) -> str:
 
 
 def _with_unused_variables_bounded(program: ConicProgram) -> ConicProgram:
-    """CSDP refuses a variable that occurs nowhere, so each is confined to [-1, 1]."""
-    unused = np.flatnonzero((abs(program.A).sum(axis=0) == 0) & (program.c == 0))
-    chosen, rows = sparse.eye_array(len(program.c), format="csr")[unused], sparse.csr_array(program.A)
-    at = program.cones.linear
-    matrix = sparse.vstack([rows[:at], chosen, -chosen, rows[at:]], format="csc")
-    cones = replace(program.cones, nonnegative=program.cones.nonnegative + 2 * len(unused))
-    return ConicProgram(program.c, matrix, np.insert(program.b, at, np.ones(2 * len(unused))), cones)
+    """CSDP refuses a variable in no constraint, so each gets a bound on the side where it does no good."""
+    unused = np.flatnonzero(abs(program.A).sum(axis=0) == 0)
+    cost, identity = program.c[unused], sparse.eye_array(len(program.c), format="csr")
+    bounds = sparse.vstack([identity[unused[cost >= 0]], -identity[unused[cost <= 0]]])
+    at, rows, count = program.cones.linear, sparse.csr_array(program.A), bounds.shape[0]
+    matrix = sparse.vstack([rows[:at], bounds, rows[at:]], format="csc")
+    cones = replace(program.cones, nonnegative=program.cones.nonnegative + count)
+    return ConicProgram(program.c, matrix, np.insert(program.b, at, np.ones(count)), cones)

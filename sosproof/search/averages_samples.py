@@ -11,7 +11,6 @@ from typing import Any
 
 from sosproof.algebra import Hypothesis, LimitError, Polynomial, Relation, Variable, fraction, substitute
 from sosproof.algebra.expression import natural_order
-from sosproof.algebra.relation import domain
 from sosproof.algebra.substitution import instantiator, placements
 from sosproof.search.budget import Budget, OutOfTime
 from sosproof.search.counterexample import find_counterexample
@@ -41,8 +40,7 @@ def find_sample(
 
 def with_domains(claim: Relation, hypotheses: Sequence[Hypothesis]) -> list[Hypothesis]:
     """The hypotheses, and that every term of the statement is defined."""
-    needs = [(domain(call), h.for_all) for h in (Hypothesis(claim), *hypotheses) for call in h.relation.calls]
-    return [*hypotheses, *(Hypothesis(needed, for_all) for needed, for_all in needs if needed is not None)]
+    return [*hypotheses, *(needed for h in (Hypothesis(claim), *hypotheses) for needed in h.domains)]
 
 
 class SampleSearch:

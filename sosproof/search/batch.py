@@ -7,10 +7,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 from sosproof.algebra import InputError, limits
 from sosproof.algebra.bounds import current_limits
+from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.files import PathLike, keeping_inputs
 from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.scope import Declarations
@@ -19,6 +21,7 @@ from sosproof.kernel.writing import dumps
 from sosproof.search.batch_journal import BatchResult, Journal, checked_against
 from sosproof.search.batch_problems import BatchProblem, read_batch
 from sosproof.search.options import check_search_options, checked_degree
+from sosproof.search.result import Result
 
 Attempt = tuple[dict[str, Any], str | None, float]  # the result as JSON, the proof's file, and the seconds
 
@@ -45,21 +48,23 @@ def prove_batch(
     """
     jobs, degree = whole_number("jobs", jobs, 1), checked_degree(degree)
     check_search_options(time_limit, None if executor else solver)
-    batch = read_batch(problems, assume, variables)
+    batch = read_batch(problems, assume, variables, time_limit)
     settings = {"time_limit": float(time_limit), "degree": degree, "solver": solver}
     settings["limits"] = current_limits()._asdict()  # type: ignore[assignment]
     journal = None if folder is None else Journal(folder, settings)
     results: dict[int, BatchResult] = {}
 
     def deliver(place: int, result: BatchResult) -> None:
-        results[place] = result
+        results[place] = result = _minding_unread_keys(result, batch[place])
         if progress:
             progress(result, len(results), len(batch))
 
     for place, problem in enumerate(batch):
-        if problem.error is not None:
-            deliver(place, BatchResult(problem.id, "error", {"error": problem.error}))
-        elif journal and (earlier := journal.earlier(problem)):
+        if isinstance(problem.failure, OutOfTime):
+            deliver(place, BatchResult(problem.id, "unknown", Result.unread().to_json(), float(time_limit)))
+        elif problem.failure is not None:
+            deliver(place, BatchResult(problem.id, "error", {"error": str(problem.failure)}))
+        elif journal and (earlier := journal.earlier(problem)) is not None:
             deliver(place, earlier)
     waiting = {place: problem for place, problem in enumerate(batch) if place not in results}
     with closing(_finished(waiting, settings, jobs, executor)) as finished:  # type: ignore[type-var]
@@ -70,6 +75,20 @@ def prove_batch(
     if journal:
         journal.finish(ordered)
     return ordered
+
+
+def _minding_unread_keys(result: BatchResult, problem: BatchProblem) -> BatchResult:
+    """A proof holds under further hypotheses, but a counterexample need not meet them."""
+    if not problem.unread:
+        return result
+    if result.status != "refuted":
+        return replace(result, details={**result.details, "unread": list(problem.unread)})
+    keys = " and ".join(map(repr, problem.unread))
+    error = (
+        f"{keys} {'are' if problem.unread[1:] else 'is'} not read, and the claim is false as it stands: "
+        "put hypotheses under 'assume', and data of your own under 'meta'"
+    )
+    return BatchResult(problem.id, "error", {"error": error, "unread": list(problem.unread)}, result.seconds)
 
 
 def _finished(

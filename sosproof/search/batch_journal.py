@@ -11,6 +11,7 @@ from typing import Any
 
 from sosproof.algebra import InputError, SosproofError
 from sosproof.algebra.files import PathLike, reserve_output, write_atomically
+from sosproof.answer import Answer
 from sosproof.kernel import Proof
 from sosproof.kernel.checking import insist
 from sosproof.kernel.replay import loads_one
@@ -18,7 +19,7 @@ from sosproof.search.batch_problems import BatchProblem
 
 
 @dataclass(frozen=True)
-class BatchResult:
+class BatchResult(Answer):
     """`status` is "proved", "refuted", "unknown", "error" for bad input, or "crashed"."""
 
     id: str
@@ -28,6 +29,10 @@ class BatchResult:
     proof: Proof | None = None
     proof_file: str | None = None  # relative to the batch's folder
     resumed: bool = False
+
+    @property
+    def _theorems(self) -> Sequence[Proof | None]:
+        return [self.proof]
 
     def to_json(self) -> dict[str, Any]:
         own = {"status": self.status, "seconds": round(self.seconds, 3), "proof_file": self.proof_file}

@@ -8,11 +8,18 @@ from hashlib import sha256
 from typing import Any
 
 from sosproof.algebra import InputError
-from sosproof.algebra.files import PathLike, read_text
+from sosproof.algebra.allowance import time_allowance
+from sosproof.algebra.errors import OutOfTime
+from sosproof.algebra.files import PathLike, read_text, unique_keys
 from sosproof.algebra.scope import Declarations, Scope
 from sosproof.algebra.system import Reading, read
 
-_MISTAKEN_KEYS = ("assumptions", "assumes", "hypotheses", "hypothesis", "constraints", "given")
+_READ_KEYS = ("id", "claim", "assume", "variables")
+# These describe a problem. Any other key may be part of its statement, whatever it is called and holds.
+_DESCRIPTIVE_KEYS = {
+    "author", "category", "comment", "description", "difficulty", "expected", "kind", "meta", "name", "note",
+    "notes", "reference", "source", "tags", "title", "url", "witness", "year",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -22,17 +29,20 @@ class BatchProblem:
     assume: Any = ()
     variables: Any = ()
     key: str = ""  # a digest of the statement, by which a later run knows it again
-    error: str | None = None
+    unread: tuple[str, ...] = ()  # the keys that may hold hypotheses
+    failure: InputError | OutOfTime | None = None
 
     def reading(self) -> Reading:
         return read(self.claim, self.assume, variables=self.variables)
 
 
 def read_batch(
-    source: PathLike | Iterable[Any], assume: Any = (), variables: Declarations = ()
+    source: PathLike | Iterable[Any], assume: Any, variables: Declarations, time_limit: float
 ) -> list[BatchProblem]:
     """From a file with one problem a line, or from claims and mappings. `assume` is added to each."""
-    read(assume=assume, variables=variables)  # a fault in what all share is reported once
+    assume = list(assume) if isinstance(assume, Iterator) else assume  # it is read more than once
+    with time_allowance(time_limit):
+        read(assume=assume, variables=variables)  # a fault in what all share is reported once
     if isinstance(source, str | os.PathLike):
         entries = list(_lines(source))
     else:
@@ -41,9 +51,10 @@ def read_batch(
     for number, entry in entries:
         name = str(entry.get("id", number) if isinstance(entry, Mapping) else number)
         try:
-            problems.append(_problem(name, entry, assume, variables))
-        except InputError as error:
-            problems.append(BatchProblem(name, error=str(error)))
+            with time_allowance(time_limit):
+                problems.append(_problem(name, entry, assume, variables))
+        except (InputError, OutOfTime) as error:
+            problems.append(BatchProblem(name, failure=error.with_traceback(None)))
     return problems
 
 
@@ -55,8 +66,11 @@ def _lines(path: PathLike) -> Iterator[tuple[int, Any]]:
     if lines[0][1].startswith("[") or lines[0][1] == "{":
         raise InputError(f"{path} must have each problem on one line, as a JSON object or a bare claim")
     for number, line in lines:
+        is_json = line[1:].lstrip().startswith(('"', "'", "}"))
         try:
-            yield number, json.loads(line) if line[1:].lstrip().startswith(('"', "'", "}")) else line
+            yield number, json.loads(line, object_pairs_hook=unique_keys) if is_json else line
+        except InputError as error:
+            yield number, InputError(f"line {number}: {error}; put several hypotheses in one list")
         except (ValueError, RecursionError) as error:
             yield number, InputError(f"line {number} is not valid JSON: {getattr(error, 'msg', error)}")
 
@@ -64,19 +78,20 @@ def _lines(path: PathLike) -> Iterator[tuple[int, Any]]:
 def _problem(name: str, entry: Any, shared: Any, declared: Declarations) -> BatchProblem:
     if isinstance(entry, InputError):
         raise entry
+    if isinstance(entry, tuple | list) and len(entry) == 2:
+        raise InputError(
+            "a pair may be two claims, or a claim and its hypotheses: use the keys claim and assume"
+        )
     row = entry if isinstance(entry, Mapping) else {"claim": entry}
-    for key in row:
-        # Other keys are the user's own, but ignoring one of these would change the statement.
-        word = str(key).strip().lower()
-        if word in _MISTAKEN_KEYS or (word != key and word in ("claim", "assume", "variables")):
-            raise InputError(f"the key {key!r} is not read; the keys are id, claim, assume and variables")
     own = row.get("variables") or ()
     if not isinstance(own, Iterable):
         raise InputError("variables must be a list of names, or map names to kinds")
     variables = list((Scope(own).variables | Scope(declared).variables).values())
-    claim, assume = row.get("claim"), [row.get("assume") or [], shared]
+    claim, stated = (list(v) if isinstance(v, Iterator) else v for v in map(row.get, ("claim", "assume")))
+    assume = [None if isinstance(stated, str) and not stated.strip() else stated, shared]
     reading = read(claim, assume, variables=variables)
     if not reading.claims:
-        raise InputError("the problem has no claim")
+        raise InputError(f"the problem has no claim; the keys that are read are {', '.join(_READ_KEYS)}")
     statement = repr((reading.claims, reading.system, reading.variables, reading.restrictions))
-    return BatchProblem(name, claim, assume, variables, sha256(statement.encode()).hexdigest())
+    unread = [str(key) for key in row if key not in _READ_KEYS and str(key).lower() not in _DESCRIPTIVE_KEYS]
+    return BatchProblem(name, claim, assume, variables, sha256(statement.encode()).hexdigest(), tuple(unread))

@@ -7,11 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from sosproof.algebra import SosproofError
-
-
-class OutOfTime(SosproofError):
-    """Raised by `Budget.check`. Whoever made the budget catches it."""
+from sosproof.algebra.errors import OutOfTime as OutOfTime
 
 
 def _ignore(_: Any) -> None:

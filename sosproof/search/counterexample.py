@@ -43,10 +43,9 @@ class Refuter:
         self.claim, self.admits, self.round = claim, admits, 0
         self.calls = calls_in(Polynomial.of(c) for r in (claim, *relations) for c in r.calls)
         self.relations = [*relations, *(r for r in map(domain, self.calls) if r is not None)]
-        polynomials = [r.polynomial for r in (claim, *self.relations)]
-        self.variables: list[Variable] = sorted(
-            {v for p in polynomials for v in p.symbols}, key=natural_order
-        )
+        # A call that cancels has a coordinate all the same, and so have its variables.
+        parts: list[Polynomial | Atom] = [*(r.polynomial for r in (claim, *self.relations)), *self.calls]
+        self.variables: list[Variable] = sorted({v for p in parts for v in p.symbols}, key=natural_order)
         lifted = [*self.relations, *(fact for atom in self.calls for fact in defining_facts(atom))]
         p = Polynomial.of(0) if claim.is_false else claim.polynomial
         objectives = [p, -p] if claim.kind == "==" else [p]

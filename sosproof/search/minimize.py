@@ -7,12 +7,14 @@ from numbers import Real
 from typing import Any
 
 from sosproof.algebra import FALSE, InputError, Polynomial, Relation
+from sosproof.algebra.allowance import time_allowance
+from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.scope import Declarations
-from sosproof.algebra.system import Reading, read
+from sosproof.algebra.system import ConstraintSystem, Reading, read
 from sosproof.kernel import Proof
 from sosproof.search import worker
 from sosproof.search.minimize_result import Findings, Optimum
-from sosproof.search.options import check_search_options, checked_degree
+from sosproof.search.options import UNREAD, check_search_options, checked_degree
 
 
 def minimize(
@@ -73,7 +75,11 @@ def _optimize(
     degree = checked_degree(degree)
     if not isinstance(tolerance, Real) or not 0 < tolerance < 1:
         raise InputError(f"tolerance must be between 0 and 1, not {tolerance!r}")
-    reading = read(assume=assume, terms=[objective], variables=variables)
+    try:
+        with time_allowance(time_limit):
+            reading = read(assume=assume, terms=[objective], variables=variables)
+    except OutOfTime:
+        return Optimum(None, ConstraintSystem(), sign < 0, [], Findings(reason=UNREAD))
     _refuse_what_has_no_points(reading)
     outcome = worker.run(
         "sosproof.search.minimize_search:search",

@@ -1,13 +1,14 @@
 """What `minimize` and `maximize` return."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal
 
-from sosproof.algebra import Expression, InputError, rational
-from sosproof.algebra.files import PathLike
+from sosproof.algebra import Expression, rational
 from sosproof.algebra.point_text import point_text
 from sosproof.algebra.system import ConstraintSystem
+from sosproof.answer import Answer
 from sosproof.kernel import Proof
 from sosproof.kernel.primitives import brief
 
@@ -29,10 +30,10 @@ class Findings:
 
 
 @dataclass(frozen=True, repr=False)
-class Optimum:
+class Optimum(Answer):
     """The bound is proved. Points are floats, checked to meet the hypotheses to rounding error."""
 
-    objective: Expression
+    objective: Expression | None  # None if time ran out before it was read
     system: ConstraintSystem
     maximizes: bool
     attempts: list[str]
@@ -104,17 +105,19 @@ class Optimum:
         """Why the search ended short of an optimum."""
         return self._found.reason if self.status in ("bounded", "unknown") else ""
 
-    def save(self, path: PathLike) -> None:
-        if self.proof is None:
-            raise InputError(f"there is no proof to save, since the status is {self.status}")
-        self.proof.save(path)
+    @property
+    def _theorems(self) -> Sequence[Proof | None]:
+        return [self.proof]
+
+    def __bool__(self) -> bool:
+        return self.bound is not None
 
     def to_json(self) -> dict[str, Any]:
         side, points = ("upper_bound", "maximizers") if self.maximizes else ("lower_bound", "minimizers")
         exact = self.exact_point
         return {
             "status": self.status,
-            "maximize" if self.maximizes else "minimize": str(self.objective),
+            "maximize" if self.maximizes else "minimize": self.objective and str(self.objective),
             "assume": list(map(str, self.system)),
             side: None if self.bound is None else str(rational(self.bound)),
             "degree": self.proof.degree if self.proof else None,
@@ -126,7 +129,8 @@ class Optimum:
         }
 
     def __str__(self) -> str:
-        objective, side = brief(self.objective, 120), "above" if self.maximizes else "below"
+        objective = brief(self.objective or "the objective", 120)
+        side = "above" if self.maximizes else "below"
         if self.status == "infeasible":
             return "infeasible: the hypotheses are proved to contradict each other"
         if self.curve:

@@ -5,6 +5,8 @@ from numbers import Real
 from sosproof.algebra import InputError
 from sosproof.algebra.numbers import whole_number
 
+UNREAD = "the time limit was reached while the statement was being read"
+
 
 def check_search_options(time_limit: float, solver: str | None) -> None:
     if not isinstance(time_limit, Real) or not time_limit > 0:

@@ -6,6 +6,8 @@ from fractions import Fraction
 from typing import Any
 
 from sosproof.algebra import InputError
+from sosproof.algebra.allowance import time_allowance
+from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.scope import Declarations
 from sosproof.algebra.system import Reading, read
 from sosproof.kernel import Proof
@@ -37,11 +39,15 @@ def prove(
     {'x': Fraction(1, 2)}
     """
     started = time.monotonic()
-    reading = read(claim, assume, variables=variables)
-    if not reading.claims:
-        raise InputError("there is no claim to prove")
     check_search_options(time_limit, solver)
     degree = checked_degree(degree)
+    try:
+        with time_allowance(time_limit):
+            reading = read(claim, assume, variables=variables)
+    except OutOfTime:
+        return Result.unread()
+    if not reading.claims:
+        raise InputError("there is no claim to prove")
     outcome = worker.run(
         "sosproof.search.settle:settle",
         reading,
@@ -56,7 +62,7 @@ def prove(
         # The steps were checked as they arrived; here they are held against the caller's own statement.
         found = outcome.value
         proof = Proof(found.roots, reading.claims, reading.system.hypotheses, found.domains)
-        return Result(reading.claims, reading.system, proof=proof, attempts=attempts)
+        return Result(reading.claims, reading.system, proof=proof, attempts=attempts, time_limit=time_limit)
     if outcome.value is not None:
         return Result(
             reading.claims,

@@ -12,6 +12,10 @@ from typing import Any
 
 from sosproof import kernel
 from sosproof.algebra import FALSE, InputError, fraction, rational
+from sosproof.algebra.allowance import time_allowance
+from sosproof.algebra.errors import OutOfTime
+from sosproof.algebra.numbers import require_positive
+from sosproof.answer import Answer
 from sosproof.kernel import Proof
 from sosproof.kernel.derived import constant
 from sosproof.kernel.primitives import brief
@@ -25,13 +29,12 @@ from sosproof.moments import (
     relaxation,
 )
 from sosproof.moments.clique import Clique
-from sosproof.moments.compiled import require_positive
 from sosproof.moments.hierarchy import rescaled
 from sosproof.search import pseudo_solving, worker
 from sosproof.search.budget import Budget
 from sosproof.search.minimize import maximize, minimize
 from sosproof.search.minimize_bracket import decimal_below
-from sosproof.search.options import check_search_options
+from sosproof.search.options import UNREAD, check_search_options
 from sosproof.search.prove import prove
 from sosproof.search.pseudo_bound import ProvedBound, prove_bound
 
@@ -41,7 +44,7 @@ _CLOSE, _SECONDS_FOR_A_CLOSER_BOUND = 1e-3, 5.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ProvablePseudoDistribution(PseudoDistribution):
+class ProvablePseudoDistribution(PseudoDistribution, Answer):
     """A pseudo-distribution that proves its bound when first asked, within `time_limit` seconds."""
 
     time_limit: float = 60
@@ -92,6 +95,13 @@ class ProvablePseudoDistribution(PseudoDistribution):
     def proof(self) -> Proof | None:
         return self.proved.proof if self.proved else None
 
+    @property
+    def _theorems(self) -> Sequence[Proof | None]:
+        return [self.proof]
+
+    def __bool__(self) -> bool:
+        return True  # it was found; only `bound`, `proof` and `save` start the search for a proof
+
 
 def pseudo_distribution(
     constraints: Any = (),
@@ -130,8 +140,12 @@ def pseudo_distribution(
         "psd": psd, "products": products, "sparsity": sparsity, "term_rounds": term_rounds,
         "cliques": cliques, "variables": variables, "scaling": scaling,
     }  # fmt: skip
-    program = _program_of(constraints, stated)
-    program.size.require_within(memory_limit)
+    try:
+        with time_allowance(time_limit):
+            program = _program_of(constraints, stated)
+            program.size.require_within(memory_limit)
+    except OutOfTime:
+        raise SolverFailure(f"no pseudo-distribution was found: {UNREAD}") from None
     ended = worker.run(
         pseudo_solving.solve,
         program,

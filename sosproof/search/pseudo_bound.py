@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import floor, log10, sqrt
@@ -14,6 +14,7 @@ from flint import fmpq
 from sosproof import kernel, sdp
 from sosproof.algebra import FALSE, Polynomial, Relation, fraction
 from sosproof.algebra.polynomial import ZERO
+from sosproof.answer import Answer
 from sosproof.kernel import Proof
 from sosproof.kernel.primitives import brief
 from sosproof.moments import CompiledProgram, Dual, MomentProgram, PseudoDistribution
@@ -28,7 +29,7 @@ from sosproof.search.pseudo_rounding import Identity, exact_identity
 
 
 @dataclass(frozen=True)
-class ProvedBound:
+class ProvedBound(Answer):
     """`proof` shows `lagrangian >= bound * N` (for a maximum, `<=`) wherever the pointwise constraints hold.
 
     N is the normalisation, usually 1. The Lagrangian is the objective itself if `is_pointwise`. Otherwise
@@ -41,6 +42,10 @@ class ProvedBound:
     lagrangian: Polynomial
     is_pointwise: bool
     multipliers: Mapping[Relation, Fraction]
+
+    @property
+    def _theorems(self) -> Sequence[Proof | None]:
+        return [self.proof]
 
     def __str__(self) -> str:
         subject = "objective" if self.is_pointwise else "Lagrangian"

@@ -1,14 +1,20 @@
 """What `prove` returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from sosproof.algebra import InputError, Relation
+from sosproof.algebra.allowance import time_allowance
+from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.point_text import point_record, point_text
 from sosproof.algebra.system import ConstraintSystem
+from sosproof.answer import Answer
 from sosproof.kernel import Proof
+from sosproof.search.options import UNREAD
 
 _MOST_ATTEMPTS_SHOWN = 8
+_MOST_SECONDS_TO_PRINT = 5
 
 
 class UndefinedError(InputError):
@@ -16,7 +22,7 @@ class UndefinedError(InputError):
 
 
 @dataclass(frozen=True, repr=False)
-class Result:
+class Result(Answer):
     """`status` is "proved" (see `proof`), "refuted" (`counterexample`) or "unknown" (`advice`)."""
 
     claims: tuple[Relation, ...]
@@ -26,13 +32,20 @@ class Result:
     attempts: list[str] = field(default_factory=list)
     reason: str = ""
     advice: str = ""
+    time_limit: float = 60
+
+    @staticmethod
+    def unread() -> "Result":
+        advice = "allow more time (time_limit, --time-limit), or give names to the parts of large powers"
+        return Result((), ConstraintSystem(), reason=UNREAD, advice=advice)
 
     @property
     def status(self) -> Literal["proved", "refuted", "unknown"]:
         return "proved" if self.proof else "unknown" if self.counterexample is None else "refuted"
 
-    def __bool__(self) -> bool:
-        return self.proof is not None
+    @property
+    def _theorems(self) -> Sequence[Proof | None]:
+        return [self.proof]
 
     def to_json(self) -> dict[str, Any]:
         record: dict[str, Any] = {
@@ -48,11 +61,18 @@ class Result:
 
     @property
     def _claim(self) -> str:
-        return " and ".join(map(str, self.claims))
+        return " and ".join(map(str, self.claims)) or "the claim"
+
+    def _derivation(self, proof: Proof) -> str:
+        try:
+            with time_allowance(min(self.time_limit, _MOST_SECONDS_TO_PRINT)):
+                return proof.explain()
+        except OutOfTime:
+            return f"  {proof!r}\n  Its derivation is too long to show here: save it, and export the file."
 
     def __str__(self) -> str:
         if self.proof:
-            return f"proved\n{self.proof.explain()}"
+            return f"proved\n{self._derivation(self.proof)}"
         if self.counterexample is not None:
             place = f" at {point_text(self.counterexample)}" if self.counterexample else ""
             if self._claim == "false":

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from sosproof import kernel
-from sosproof.algebra import Call, Hypothesis, Polynomial, Relation
+from sosproof.algebra import Call, Hypothesis, Polynomial, Relation, Variable
 from sosproof.algebra.functions import calls_in
 from sosproof.algebra.point_text import point_text
 from sosproof.algebra.relation import defining_facts, domain
@@ -110,10 +110,24 @@ class Context:
             if len(remaining) == len(pending):
                 for call, point in failures:
                     if point is not None:
-                        raise UndefinedError(_undefined(call, point))
+                        raise UndefinedError(_undefined(call, point, self._bound_in(call)))
                 return False
             pending = remaining
         return True
+
+    def _bound_in(self, call: Call) -> frozenset[Variable]:
+        """The variables for all of whose values it must be defined."""
+        binding = (h.for_all for h in self.hypotheses if h.for_all and call in h.relation.calls)
+        return call.symbols & frozenset().union(*binding)
+
+    def _for_all(self, variables: frozenset[Variable]) -> "Context":
+        """What is known without a hypothesis on these variables."""
+        if not variables:
+            return self
+        general = Context([h for h in self._usable() if h.free_symbols.isdisjoint(variables)], self.options)
+        for call, facts in self.definitions.items():
+            general.definitions[call] = [fact for fact in facts if fact.holds_for_all(variables)]
+        return general
 
     def _in_domain(self, call: Call, budget: Budget) -> list[Step] | Counterexample | None:
         needed, p = domain(call), call.arguments[0]
@@ -121,7 +135,8 @@ class Context:
         known: list[Step] = []
         if needed is not None:
             budget.report(f"showing that {needed}")
-            outcome = self.decide([p > 0, p < 0, needed] if call.function == "inverse" else [needed], budget)
+            claims = [p > 0, p < 0, needed] if call.function == "inverse" else [needed]
+            outcome = self._for_all(self._bound_in(call)).decide(claims, budget)
             if not isinstance(outcome, Step):
                 return outcome
             known, premises = (
@@ -142,10 +157,16 @@ def _bounds_of_abs(p: Polynomial, sign: Step, square: Step) -> list[Step]:
     return [sign, square, *(kernel.note(bound, name="definition of abs") for bound in bounds)]
 
 
-def _undefined(call: Call, point: Counterexample) -> str:
+def _undefined(call: Call, point: Counterexample, bound: frozenset[Variable]) -> str:
     p: Polynomial = call.arguments[0]
     fault = f"the denominator {p} vanishes" if call.function == "inverse" else f"the radicand {p} is negative"
     place = f" at {point_text(point)}" if point else ""
+    if bound:
+        name = min(bound).name
+        return (
+            f"{fault}{place}, but a hypothesis is for all {name}, and what is assumed of a free {name} says "
+            "nothing of that one; state it so that it is defined everywhere, or rename the bound variable"
+        )
     return f"{fault}{place}; add a hypothesis that rules this out, such as {domain(call)}"
 
 

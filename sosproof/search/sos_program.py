@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement
 from math import comb, prod
 from numbers import Real
 from typing import Any, NamedTuple
 
-from sosproof.algebra import Atom, InputError, Polynomial, Relation, Variable, substitute
+from sosproof.algebra import Atom, Expression, InputError, Polynomial, Relation, Variable, substitute
+from sosproof.algebra.application import NamedValue, argument_orders, symbols_in
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.numbers import whole_number
+from sosproof.algebra.reading import parse_expressions
 from sosproof.algebra.scope import Declarations, Scope, plain_name
 from sosproof.algebra.system import Reading, read
 from sosproof.kernel import Proof
@@ -42,6 +44,10 @@ class SosProgram:
     def __init__(self, variables: Declarations = ()) -> None:
         self._scope = Scope(variables)
         self._named: dict[Variable, Polynomial] = {}  # what each name that the user gave stands for
+        self.functions = self._scope.functions  # the names that can be evaluated, as in V(0)
+        self.listings: list[Sequence[Variable]] = [
+            list(self._scope.variables.values())
+        ]  # in the user's order
         self.unknowns: list[Variable] = []
         self.requirements: list[Requirement] = []
         self.objective: Polynomial | None = None
@@ -53,33 +59,48 @@ class SosProgram:
             self.unknowns.append(number := self._new(name))
             self._named[number] = Polynomial.of(number)
             return self._named[number]
-        elements = [self.polynomial(b) for b in (basis.split(",") if isinstance(basis, str) else basis)]
+        listed = parse_expressions(basis, self._scope) if isinstance(basis, str) else basis
+        return self._combination(name, list(map(self.polynomial, listed)))
+
+    def _combination(
+        self, name: str, elements: Sequence[Polynomial], arguments: Sequence[Polynomial] = ()
+    ) -> Polynomial:
         if not elements or any(not b.atoms.isdisjoint(self.unknowns) for b in elements):
             raise InputError(f"the basis of {name} must have at least one polynomial, and no unknowns")
         symbol = self._new(name)
         weights = [Variable(f"{symbol.name}[{k}]") for k in range(len(elements))]
         self.unknowns += weights
-        self._named[symbol] = Polynomial.sum(b * w for b, w in zip(elements, weights, strict=True))
-        return self._named[symbol]
+        value = Polynomial.sum(b * w for b, w in zip(elements, weights, strict=True))
+        return self._name(symbol, value, arguments, is_function=True)
 
     def unknown_polynomial(self, name: str, variables: Any, degree: int, lowest: int = 0) -> Polynomial:
         """An unknown combination of the monomials in these variables, of degree `lowest` to `degree`."""
         degree = whole_number(f"the degree of {name}", degree)
         lowest = whole_number(f"the lowest degree of {name}", lowest, 0, degree)
-        names = variables.replace(",", " ").split() if isinstance(variables, str) else variables
-        factors = list(dict.fromkeys(map(self.polynomial, names)))
+        arguments = self._listed(variables)
+        factors = list(dict.fromkeys(arguments))
         require_within("degree", degree)
         require_within("terms", comb(len(factors) + degree, degree))
         picks = (
             pick for k in range(lowest, degree + 1) for pick in combinations_with_replacement(factors, k)
         )
-        return self.unknown(name, [prod(pick, start=Polynomial.of(1)) for pick in picks])
+        return self._combination(name, [prod(pick, start=Polynomial.of(1)) for pick in picks], arguments)
 
-    def let(self, name: str, value: Any) -> Polynomial:
-        """Name a polynomial, for use in text and to have it among the solution's values."""
-        p = self.polynomial(value)
-        self._named[self._new(name)] = p
-        return p
+    def let(self, name: str, value: Any, variables: Any = ()) -> Polynomial:
+        """Name a polynomial, for use in text and to have it among the solution's values.
+
+        With `variables`, it is a function of those, in that order.
+        """
+        p, arguments = self.polynomial(value), self._listed(variables)
+        return self._name(self._new(name), p, arguments, is_function=bool(arguments))
+
+    def as_function(
+        self, name: str, body: Expression | Polynomial, arguments: Sequence[Polynomial], is_function: bool
+    ) -> NamedValue | None:
+        """What `name(...)` means in text. Without `arguments` they are its variables, if it has any."""
+        symbols = symbols_in(body) if isinstance(body, Expression) else body.symbols
+        orders = [arguments] if arguments else argument_orders(symbols - {*self.unknowns}, self.listings)
+        return NamedValue(name, body, orders, is_function) if orders else None
 
     def derivative(self, p: Any, along: Mapping[Any, Any]) -> Polynomial:
         """The rate of change of p where each variable in `along` changes at the rate given for it."""
@@ -162,7 +183,23 @@ class SosProgram:
             ]
             found = replace(found, proofs=proofs)
         found = replace(found, reason=outcome.stopped or found.reason)
-        return SosSolution(dict(self._named), self.objective, self.maximizes, outcome.attempts, found)
+        return SosSolution(
+            dict(self._named), dict(self.functions), self.objective, self.maximizes, outcome.attempts, found
+        )
+
+    def _listed(self, variables: Any) -> list[Polynomial]:
+        names = variables.replace(",", " ").split() if isinstance(variables, str) else variables
+        listed = list(map(self.polynomial, names))
+        self.listings.append([v for p in dict.fromkeys(listed) for v in p.symbols if p == v])
+        return listed
+
+    def _name(
+        self, symbol: Variable, value: Polynomial, arguments: Sequence[Polynomial], is_function: bool
+    ) -> Polynomial:
+        self._named[symbol] = value
+        if function := self.as_function(symbol.name, value, arguments, is_function):
+            self.functions[symbol.name] = function
+        return value
 
     def _new(self, name: str) -> Variable:
         symbol = Variable(plain_name(name))
@@ -172,7 +209,7 @@ class SosProgram:
         return symbol
 
     def _read(self, **parts: Any) -> Reading:
-        reading = read(**parts, variables=self._scope.variables.values())
+        reading = read(**parts, variables=self._scope.variables.values(), functions=self.functions)
         for relation in (*reading.claims, *reading.system.relations):
             _plain_variables([*relation.polynomial.atoms, *relation.calls])
         self._scope.declare(*reading.variables)

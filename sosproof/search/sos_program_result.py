@@ -1,6 +1,6 @@
 """What `SosProgram.solve` returns."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal
@@ -8,11 +8,11 @@ from typing import Any, Literal
 from flint import fmpq
 
 from sosproof.algebra import InputError, Polynomial, Variable, fraction, rational, substitute
-from sosproof.algebra.files import PathLike, write_atomically
-from sosproof.algebra.system import polynomial
+from sosproof.algebra.application import Function
+from sosproof.algebra.system import read
+from sosproof.answer import Answer
 from sosproof.kernel import Proof
 from sosproof.kernel.primitives import brief
-from sosproof.kernel.writing import dumps
 from sosproof.search.minimize_result import number_text
 
 
@@ -27,10 +27,11 @@ class Values:
 
 
 @dataclass(frozen=True, repr=False)
-class SosSolution:
+class SosSolution(Answer):
     """Call it on a polynomial to put the values in for the unknowns."""
 
     _named: Mapping[Variable, Polynomial]
+    _functions: Mapping[str, Function]
     _objective: Polynomial | None
     maximizes: bool
     attempts: list[str]
@@ -69,14 +70,18 @@ class SosSolution:
         if not self.proofs:
             raise InputError(f"the program was not solved: {self.reason}")
         numbers = {u: Polynomial.of(number) for u, number in self._found.numbers.items()}
-        p = substitute(substitute(polynomial(value, list(self._named)), self._named), numbers)
+        if not isinstance(value, Polynomial):
+            value = (
+                read(terms=[value], variables=self._named.keys(), functions=self._functions)
+                .terms[0]
+                .polynomial()
+            )
+        p = substitute(substitute(value, self._named), numbers)
         return fraction(p.constant_term) if p.is_constant else p
 
-    def save(self, path: PathLike) -> None:
-        """One proof file with a theorem for each requirement."""
-        if not self.proofs:
-            raise InputError(f"there is no proof to save: {self.reason}")
-        write_atomically(path, dumps(self.proofs))
+    @property
+    def _theorems(self) -> Sequence[Proof | None]:
+        return self.proofs
 
     def to_json(self) -> dict[str, Any]:
         def text(value: Any) -> str:

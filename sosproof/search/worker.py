@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import atexit
 import gc
+import math
 import os
 import pickle
 import queue
@@ -23,11 +24,14 @@ from dataclasses import dataclass, field
 from typing import IO, Any
 
 from sosproof.algebra import SosproofError, limits
+from sosproof.algebra.allowance import LEAST_SECONDS
 from sosproof.algebra.bounds import current_limits
 from sosproof.search.budget import Budget, OutOfTime
 from sosproof.search.display import on_a_terminal
 
 _GRACE_SECONDS = 0.5  # for a search to notice the deadline itself, which saves starting a new worker
+_SECONDS_TO_START = 30  # on a busy machine, with nothing in its caches
+_SECONDS_FOR_ONE_IMPORT, _SECONDS_BETWEEN_SIGNS = 1.0, 0.1
 _BYTES_CHECKED_PER_SECOND = 1.5e6
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sosproof.search.worker import serve; serve()"
@@ -54,19 +58,27 @@ def run(
 
     Function, arguments and result must pickle. The function may be named as "module:name", which spares
     this process the import. A `Proof` in the result is checked again as it arrives. The time counts
-    from `started`, on the monotonic clock, or from now.
+    from `started`, on the monotonic clock, or from now. A worker that is loading its libraries is waited
+    for, since the next one would have to load them too, and a short limit then counts from when it is ready.
     """
     deadline = (started or time.monotonic()) + time_limit
     job = pickle.dumps((function, arguments, solver, current_limits()._asdict()))
     worker = _take_worker()
     outcome, kind = Outcome(), "lost"
     try:
-        worker.send((job, time.time() + deadline - time.monotonic()))
+        least = min(float(time_limit), LEAST_SECONDS)
+        worker.send((job, time.time() + deadline - time.monotonic(), least))
+        spared_until = time.monotonic() + _SECONDS_TO_START
         with nullcontext(progress) if progress else on_a_terminal("searching") as show:
             while True:
                 # What has been offered must still be checked here, so it shortens the wait.
-                kind, content = worker.receive(deadline + _GRACE_SECONDS - _seconds_to_check(outcome.value))
-                if kind == "attempt":
+                due = deadline + _GRACE_SECONDS - _seconds_to_check(outcome.value)
+                kind, content = worker.receive(max(due, min(spared_until, deadline + _SECONDS_TO_START)))
+                if kind == "begun":
+                    deadline, spared_until = max(deadline, time.monotonic() + least), 0
+                elif kind == "importing":
+                    spared_until = max(spared_until, time.monotonic() + _SECONDS_FOR_ONE_IMPORT)
+                elif kind == "attempt":
                     outcome.attempts.append(content)
                     show(content)
                 elif kind != "offer":
@@ -160,7 +172,7 @@ def _stop_idle_workers() -> None:
 
 
 def _write(stream: IO[bytes], message: Any) -> None:
-    pickle.dump(message, stream)
+    stream.write(pickle.dumps(message))
     stream.flush()
 
 
@@ -177,25 +189,45 @@ def serve() -> None:
     gc.set_threshold(100_000)  # a search makes many small objects and few cycles; each full pass is slow
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # solvers print
+    # On Windows, loading NumPy hangs while a thread reads the standard input, so jobs come by a copy.
+    requests = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def listen() -> None:
-        _forward(0, jobs)
+        _forward(requests, jobs)
         os._exit(0)
 
+    def send(kind: str, content: Any) -> None:
+        _write(replies, (kind, content))
+
     threading.Thread(target=listen, daemon=True).start()
+    sys.meta_path.insert(0, _ImportSigns(send))
     while True:
-        job, ends_at = jobs.get()
-        _write(replies, _do(job, ends_at, lambda kind, content: _write(replies, (kind, content))))
+        job, ends_at, least = jobs.get()
+        send(*_do(job, ends_at, least, send))
 
 
-def _do(job: bytes, ends_at: float, send: Callable[[str, Any], None]) -> tuple[str, Any]:
+class _ImportSigns:
+    """Tells the parent that the worker is loading a library, and is not stuck. It finds no module itself."""
+
+    def __init__(self, send: Callable[[str, Any], None]) -> None:
+        self.send, self.last = send, -math.inf
+
+    def find_spec(self, *_: Any, **__: Any) -> None:
+        if time.monotonic() > self.last + _SECONDS_BETWEEN_SIGNS:
+            self.last = time.monotonic()
+            self.send("importing", None)
+
+
+def _do(job: bytes, ends_at: float, least: float, send: Callable[[str, Any], None]) -> tuple[str, Any]:
     try:
         function, arguments, solver, caps = pickle.loads(job)
         if isinstance(function, str):
             module, _, name = function.partition(":")
             function = getattr(__import__(module, fromlist=[name]), name)
-        budget = Budget.of(ends_at - time.time(), solver)
+        budget = Budget.of(max(ends_at - time.time(), least), solver)
+        send("begun", None)
         budget.report = lambda text: send("attempt", text)
         budget.offer = lambda value: send("offer", pickle.dumps(value))
         with limits(**caps):

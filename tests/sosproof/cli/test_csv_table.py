@@ -63,3 +63,62 @@ def test_rows_keep_their_line_numbers(tmp_path):
 def test_what_cannot_be_read_one_way_is_refused(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ";", "|", ","])
+def test_points_that_may_group_thousands_are_not_guessed(tmp_path, delimiter):
+    content = "x,price\n1,950\n2,1.000\n3,1.057\n".replace(",", delimiter)
+    with pytest.raises(InputError, match="line 3, column 'price': '1.000' can be read two ways"):
+        read(tmp_path, content, delimiter=delimiter)
+    assert read(tmp_path, content, ".", delimiter=delimiter)["price"].tolist() == [950, 1, 1.057]
+
+
+@pytest.mark.parametrize("content", ["a,b\n1,1.250\n2,2.125\n", "a\tb\n0.5\t1.250\n2\t2.125\n"])
+def test_three_decimals_are_read_where_nothing_suggests_thousands(tmp_path, content):
+    assert read(tmp_path, content)["b"].tolist() == [1.25, 2.125]
+
+
+ROWS = [f"p{k},{k},{y}" for k, y in enumerate([12.5, 7.25, 30, 18, 21.5, 9, 14, 27.75], 1)]
+
+
+def fitted_columns(tmp_path, rows):
+    (tmp_path / "data.csv").write_text("\n".join(["name,x,y", *rows]), "utf-8")
+    return read_table(tmp_path / "data.csv").numbers(["x", "y"])
+
+
+@pytest.mark.parametrize(
+    ("place", "row"),
+    [
+        *((place, "Total,36,140") for place in (0, 3, 8)),
+        *((4, f"{label},1,2") for label in ("Mean", "Sub-total:", "Std. Dev.", "MEDIAN (n=8)", "Summe")),
+        (8, "SD,2.45,8.38"),
+        (8, "Max,8,30"),
+        (0, "min,1,7.25"),
+        (8, "N,8,8"),
+        (4, "North total,10,67.75"),
+        (4, "Total for the south,26,72.25"),
+        (8, "Mean of all,4.5,17.5"),
+        (8, "Yhteensä,36,140"),
+        (0, ",36,140"),
+        (6, ",21,98.25"),
+    ],
+)
+def test_a_summary_row_is_refused_wherever_it_stands(tmp_path, place, row):
+    with pytest.raises(InputError, match=f"line {place + 2}: .*not data"):
+        fitted_columns(tmp_path, [*ROWS[:place], row, *ROWS[place:]])
+
+
+def test_subtotals_under_one_label_are_refused(tmp_path):
+    group = ["a,1,2", "a,2,5", "a,4,1", "a,3,3", "Total,10,11"]
+    with pytest.raises(InputError, match="line 6: the row 'Total'"):
+        fitted_columns(tmp_path, group * 3)
+
+
+@pytest.mark.parametrize("label", ["Max", "SD", "N", "Total Recall", "Mean Girls", "Sumatra", "All Saints"])
+def test_a_name_that_only_looks_like_a_summary_is_data(tmp_path, label):
+    assert len(fitted_columns(tmp_path, [*ROWS[:4], f"{label},5,16", *ROWS[4:], f"{label},2,11"])) == 10
+
+
+def test_a_category_called_average_is_data(tmp_path):
+    rows = [f"{('Good', 'Average', 'Poor', 'Good')[k % 4]},{k % 5},{k * k % 7}" for k in range(42)]
+    assert len(fitted_columns(tmp_path, rows)) == 42

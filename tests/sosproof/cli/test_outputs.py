@@ -75,7 +75,7 @@ def test_no_output_replaces_an_input(command, source, way):
 @pytest.mark.parametrize("name", ["results.jsonl", "journal.jsonl"])
 def test_a_batch_keeps_its_own_file(name):
     assert run("prove", "--batch", name, "-o", ".").exit_code == 2
-    with pytest.raises(sosproof.InputError, match="would overwrite the input"):
+    with pytest.raises(sosproof.InputError, match="would be overwritten"):
         sosproof.prove_batch(name, folder=".")
     assert Path(name).read_text() == FILES[name]
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from fractions import Fraction
 from itertools import product
 from math import isqrt, prod
+from zlib import crc32
 
 import pytest
 
@@ -24,6 +25,7 @@ from sosproof.algebra import (
     call,
     rename,
     samples,
+    substitute,
     variables,
 )
 from sosproof.kernel.derived import by_contradiction, negation, root, suppose
@@ -37,6 +39,15 @@ f, g = samples("f g")
 SYMBOLS = [next(iter(p.symbols)) for p in (x, y, c, f, g, k)]
 REAL_TERMS = [x, y, c, Polynomial.of(1)]
 SAMPLE_TERMS = [f, g, k, rename(f, {"i": "j"}), rename(k, {"i": "j", "j": "i"}), average(f), average(k, "j")]
+CALL_TERMS = [
+    call("abs", x - y),
+    call("max", x, c),
+    call("min", y, call("abs", x)),
+    call("inverse", x - c),
+    call("sqrt", y**2),
+    call("sqrt", x),
+    call("abs", average(f) - x),
+]
 
 
 class Irrational(Exception):
@@ -47,12 +58,15 @@ class World:
     """Small values, so that hypotheses often hold."""
 
     def __init__(self, rng):
-        self.size, self.rng, self.values = rng.choice([1, 2, 2, 3]), rng, {}
+        self.size, self.seed, self.values = rng.choice([1, 2, 2, 3]), rng.random(), {}
 
     def atom(self, atom, at):
         if isinstance(atom, Variable):
             key = (atom.symbol, *(at[i] for i in atom.indices))
-            return self.values.setdefault(key, Fraction(self.rng.choice([-2, -1, 0, 0, 1, 1, 2])))
+            if key not in self.values:  # by its name, since sets are walked in an order that varies by run
+                choices = [-2, -1, 0, 0, 1, 1, 2]
+                self.values[key] = Fraction(choices[crc32(f"{self.seed} {key}".encode()) % len(choices)])
+            return self.values[key]
         if isinstance(atom, Average):
             values = [self.monomial(atom.body, place) for place in self.places(atom.bound, at)]
             return sum(values) / len(values)
@@ -82,6 +96,18 @@ class World:
     def holds(self, relation, at):
         value = self.polynomial(relation.polynomial, at)
         return {">=": value >= 0, ">": value > 0, "==": value == 0}[relation.kind]
+
+    def is_defined(self, h):
+        """Whether each of its calls is, at a few values of the variables that it binds."""
+        kept = {v: self.atom(v, {}) for v in h.for_all}
+        defined = True
+        for values in product(range(-2, 3), repeat=len(kept)):
+            self.values |= {(v,): Fraction(t) for v, t in zip(sorted(kept), values, strict=True)}
+            for atom in h.relation.calls:
+                value = self.polynomial(atom.arguments[0], {})
+                defined &= {"sqrt": value >= 0, "inverse": value != 0}.get(atom.function, True)
+        self.values |= {(v,): value for v, value in kept.items()}
+        return defined
 
     def holds_for_all(self, h, at):
         """Exact, from three values, for a 'for all' that is at most quadratic in one real variable."""
@@ -223,7 +249,11 @@ def random_derivation(rng, terms, length):
     return pool
 
 
-@pytest.mark.parametrize("terms", [REAL_TERMS, REAL_TERMS + SAMPLE_TERMS], ids=["real", "averaged"])
+@pytest.mark.parametrize(
+    "terms",
+    [REAL_TERMS, REAL_TERMS + SAMPLE_TERMS, REAL_TERMS + CALL_TERMS + [f]],
+    ids=["real", "averaged", "calls"],
+)
 def test_random_derivations_hold(terms):
     rng, checked, rules = random.Random(1), Counter(), set()
     for _ in range(40):
@@ -297,6 +327,77 @@ def test_damaged_files_are_rejected_or_still_true():
                         tested_at_random_points(survivor.assumptions, claim, rng, worlds=6)
     assert rejected > 1000
     assert accepted > 50
+
+
+def random_statement_with_calls(rng):
+    """An idle hypothesis with a call, and a step for its domain that may rest on the wrong variable."""
+    argument = rng.choice([x, y, x - c, x * y, x**2 + c, c])
+    function = rng.choice(["sqrt", "inverse"])
+    atom = call(function, argument)
+    value = rng.choice([atom, call("abs", atom - y), call("max", atom, c)])
+    stated = Hypothesis(value >= y, frozenset(rng.sample(SYMBOLS[:3], rng.choice([0, 1, 1, 2]))))
+    given = Hypothesis(argument > 0, frozenset(rng.sample(SYMBOLS[:3], rng.choice([0, 0, 1]))))
+    positive = kernel.assume(given)
+    if argument == x**2 + c and rng.random() < 0.5:
+        positive = kernel.assume(given := Hypothesis(c > 0)) + kernel.squares([(1, x)])
+    domain = positive if function == "sqrt" else positive * positive
+    return kernel.squares([(1, y)]), None, [given, stated], [domain]
+
+
+def assert_defined(proof, rng):
+    """Wherever the hypotheses that it uses hold, all of it is defined. Returns how often that was."""
+    count = 0
+    for world in (World(rng) for _ in range(12)):
+        with suppress(Irrational):
+            if world.meets(proof.hypotheses, {}):
+                assert all(map(world.is_defined, [*map(Hypothesis, proof.claims), *proof.assumptions])), proof
+                count += 1
+    return count
+
+
+def test_an_accepted_statement_is_defined_for_all_values_of_its_bound_variables():
+    rng, outcomes = random.Random(5), Counter()
+    for _ in range(600):
+        try:
+            proof = kernel.Proof(*random_statement_with_calls(rng))
+        except ProofError:
+            outcomes["rejected"] += 1
+            continue
+        if all(map(is_decidable, proof.hypotheses)):
+            binds = any(atom.symbols & h.for_all for h in proof.assumptions for atom in h.relation.calls)
+            outcomes["bound" if binds else "free"] += assert_defined(proof, rng)
+    assert min(outcomes[key] for key in ("rejected", "bound", "free")) > 50
+
+
+def test_damaged_files_with_calls_are_rejected_or_still_defined():
+    rng, outcomes = random.Random(6), Counter()
+    while outcomes["accepted"] < 100:
+        with suppress(ProofError):
+            document = json.loads(dumps([kernel.Proof(*random_statement_with_calls(rng))]))
+            stated = document["theorems"][0]["assume"][-1]
+            if rng.random() < 0.5:
+                stated["for_all"] = [rng.randrange(len(document["atoms"]))]
+            else:
+                section = rng.choice(["steps", "atoms", "theorems"])
+                document[section] = damage(document[section], rng)
+            outcomes["tried"] += 1
+            for survivor in loads(json.dumps(document)):
+                if all(map(is_decidable, survivor.hypotheses)):
+                    outcomes["accepted"] += bool(assert_defined(survivor, rng))
+    assert outcomes["tried"] > 2 * outcomes["accepted"]
+
+
+def test_substitution_into_calls_agrees_with_the_evaluator():
+    rng, compared = random.Random(7), 0
+    for _ in range(300):
+        p, v = prod(rng.choices(CALL_TERMS, k=2)) + rng.choice(CALL_TERMS), rng.choice(SYMBOLS[:3])
+        term, world = rng.choice([*REAL_TERMS, *CALL_TERMS, x - y]), World(rng)
+        with suppress(Irrational):
+            substituted = world.polynomial(substitute(p, {v: term}), {})
+            world.values[v,] = world.polynomial(term, {})
+            assert substituted == world.polynomial(p, {})
+            compared += 1
+    assert compared > 200
 
 
 def test_averages_and_substitution_agree_with_the_evaluator():

@@ -45,3 +45,11 @@ def test_csdp_finds_the_same_optimum(program, tmp_path):
     assert (-value if program.maximizes else value) == pytest.approx(expected, abs=1e-5)
     found = np.array((tmp_path / "solution").read_text().splitlines()[0].split(), dtype=float)
     assert compiled.objective_at(compiled.moments_in(found)) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.skipif(shutil.which("csdp") is None, reason="needs Debian's coinor-csdp")
+@pytest.mark.parametrize("objective", ["x^3", "-x^3"])
+def test_csdp_sees_no_bound_on_a_moment_that_is_only_in_the_objective(objective, tmp_path):
+    relaxation(["x^2 <= 1"], 3, objective).compile().write_sdpa(tmp_path / "program.dat-s")
+    run = subprocess.run(["csdp", "program.dat-s"], cwd=tmp_path, capture_output=True, text=True)
+    assert "SDP is primal infeasible" in run.stdout  # its primal is the dual of the file's program

@@ -148,6 +148,45 @@ def test_a_file_of_json_lines_and_bare_claims(tmp_path):
     assert "'hypotheses' is not read" in results[4].details["error"]
 
 
+@pytest.mark.parametrize(
+    "extra",
+    [
+        '"where": "x >= 0"',
+        '"Assume": ["x >= 0"]',
+        '"Voraussetzung": {"erste": "x >= 0"}',
+        '"bounds": {"x": [0, 1]}',
+        '"domain": "positive reals"',
+        '"x_min": 0',
+        '"assume": "x >= 0", "assume": "y >= 0"',
+        '"assume": {"h": "x >= 0", "h": "y >= 0"}',
+        '"assume": {"x >= 0": null}',
+        '"assume": false',
+        '"variables": "x >= 0"',
+        '"variables": ["x in [0, 1]"]',
+    ],
+)
+def test_no_claim_is_refuted_for_want_of_a_hypothesis_that_was_not_read(extra, tmp_path):
+    (tmp_path / "b.jsonl").write_text(f'{{"claim": "x^3 >= 0", {extra}}}')
+    for _ in range(2):  # the second run resumes
+        assert statuses(prove_batch(tmp_path / "b.jsonl", folder=tmp_path / "out")) == ["error"]
+        assert json.loads((tmp_path / "out" / "results.jsonl").read_text())["status"] == "error"
+
+
+def test_other_keys_do_not_stop_a_proof_and_descriptions_do_not_stop_a_refutation():
+    proved, refuted = prove_batch(
+        [
+            {"claim": "x^2 >= 0", "equality": "x = 0", "note": "easy"},
+            {"claim": "x^2 >= x", "source": "a book", "meta": {"fails": "0 < x < 1"}},
+        ]
+    )
+    assert (proved.status, proved.details["unread"], refuted.status) == ("proved", ["equality"], "refuted")
+
+
+def test_hypotheses_from_a_generator_or_in_a_pair_are_not_lost():
+    problems = [{"claim": "x*y >= 0", "assume": iter(["x >= 0"])}, ("x^3 >= 0", "x >= 0")]
+    assert statuses(prove_batch(problems, assume=iter(["y >= 0"]))) == ["proved", "error"]
+
+
 def test_sympy_assumptions_tell_two_problems_apart(tmp_path):
     claims = [
         sympy.Ge(sympy.Symbol("x", **sign) ** 3 + 1, 0, evaluate=False) for sign in ({}, {"positive": True})

@@ -135,3 +135,33 @@ def test_raised_limits_reach_the_worker():
 def test_bad_options(options, message):
     with pytest.raises(sosproof.InputError, match=message):
         sosproof.prove("x^2 >= 0", **options)
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume", "status"),
+    [
+        ("abs(x) >= abs(x)", [], "proved"),
+        ("abs(x) == abs(2*x/2)", [], "proved"),
+        ("max(x, y) > max(x, y)", [], "refuted"),
+        ("y^2 >= y", ["min(z, 1) <= min(z, 1)"], "refuted"),
+        ("abs(abs(z) - 1) + x^2 >= abs(abs(z) - 1)", [], "proved"),
+    ],
+)
+def test_calls_that_cancel(claim, assume, status):
+    assert sosproof.prove(claim, assume).status == status
+
+
+def test_a_short_limit_waits_for_a_worker_that_is_starting(importable, monkeypatch, tmp_path):
+    (tmp_path / "slow_start.py").write_text("import time\ntime.sleep(1.5)\nleft = lambda b: b.remaining\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert worker.run("slow_start:left", time_limit=0.3).value > 0
+    assert len(worker._idle) == 1
+    worker._stop_idle_workers()
+
+
+def standard_input(budget):
+    return os.path.samestat(os.fstat(0), os.stat(os.devnull))
+
+
+def test_no_thread_of_the_worker_waits_on_its_standard_input(importable):
+    assert worker.run("test_prover_interface:standard_input", time_limit=60).value is True

@@ -1,0 +1,111 @@
+"""Bounds on the time and memory of a whole job, where `bounds` has those on one operation.
+
+The algebra's loops call `check_allowances`, so a job is stopped from within, in any thread and on any
+system. An allowance can only stop a job: it plays no part in a verdict.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from math import inf
+from time import monotonic
+
+from sosproof.algebra.errors import OutOfMemory, OutOfTime
+
+LEAST_SECONDS = 0.5  # so that even the shortest time limit lets a small input be read, and its faults named
+_SECONDS_BETWEEN_LOOKS = 0.05  # at the memory; a quick job never looks, and so never imports psutil
+_BYTES_FOR_A_CHARACTER = 200  # of a file; replaying a dense certificate takes about half of that
+
+
+@dataclass
+class _Allowance:
+    seconds: float = inf
+    deadline: float = inf
+    megabytes: float = inf
+    room: float = inf  # in bytes, above what the process held at the first look
+    first_held: int | None = None
+    next_look: float = inf
+
+
+_current = ContextVar[_Allowance | None]("allowance", default=None)
+
+
+@contextmanager
+def time_allowance(seconds: float) -> Iterator[None]:
+    """Raises OutOfTime inside the block once it has run that long. Of two, the outer one counts."""
+    with _shared() as allowance:
+        if allowance.seconds < inf:
+            yield
+            return
+        allowance.seconds, allowance.deadline = seconds, monotonic() + max(float(seconds), LEAST_SECONDS)
+        try:
+            yield
+        finally:
+            allowance.seconds = allowance.deadline = inf
+
+
+@contextmanager
+def memory_allowance(megabytes: int, characters: int) -> Iterator[None]:
+    """Raises OutOfMemory once the process has grown by more than that, and what a file so long may need.
+
+    A file that another one imports adds its share to the outer allowance.
+    """
+    with _shared() as allowance:
+        if allowance.room < inf:
+            allowance.room += _BYTES_FOR_A_CHARACTER * characters
+            yield
+            return
+        allowance.megabytes, allowance.room = megabytes, 1e6 * megabytes + _BYTES_FOR_A_CHARACTER * characters
+        allowance.first_held, allowance.next_look = None, monotonic() + _SECONDS_BETWEEN_LOOKS
+        try:
+            yield
+        finally:
+            allowance.room = allowance.next_look = inf
+
+
+@contextmanager
+def unmetered() -> Iterator[None]:
+    """For work that is not charged to the job, such as a search with a time limit of its own."""
+    if (allowance := _current.get()) is None:
+        yield
+        return
+    token, start = _current.set(None), monotonic()
+    held = None if allowance.first_held is None else _held()
+    try:
+        yield
+    finally:
+        _current.reset(token)
+        allowance.deadline += monotonic() - start
+        allowance.room += 0 if held is None else max(0, _held() - held)
+
+
+def check_allowances() -> None:
+    if (allowance := _current.get()) is None:
+        return
+    if (now := monotonic()) > allowance.deadline:
+        raise OutOfTime(f"the time limit of {allowance.seconds:g} s was reached")
+    if now > allowance.next_look:
+        held = _held()
+        allowance.first_held = allowance.first_held or held
+        if held - allowance.first_held > allowance.room:
+            raise OutOfMemory(
+                f"the file needs more than {allowance.megabytes:,} MB beyond its length's share, which is "
+                "the limit; raise it with --limit memory=N or sosproof.limits(memory=N)"
+            )
+        allowance.next_look = now + _SECONDS_BETWEEN_LOOKS
+
+
+@contextmanager
+def _shared() -> Iterator[_Allowance]:
+    token = _current.set(allowance := _current.get() or _Allowance())
+    try:
+        yield allowance
+    finally:
+        _current.reset(token)
+
+
+def _held() -> int:
+    import psutil
+
+    return int(psutil.Process().memory_info().rss)

@@ -1,0 +1,112 @@
+"""Names before a parenthesis, as in V(0): when that is a value and not a product, and which value."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from sosproof.algebra.atoms import Variable
+from sosproof.algebra.errors import InputError
+from sosproof.algebra.expression import Expression, natural_order
+from sosproof.algebra.functions import Call
+from sosproof.algebra.polynomial import Polynomial
+
+# What a parenthesis holds: one name or number, several arguments, one sum, or any other term.
+Inside = Literal["lone", "list", "sum", "term"]
+
+
+class Function(Protocol):
+    def is_applied(self, inside: Inside, touching: bool) -> bool:
+        """Whether a parenthesis after the name holds arguments. Raises InputError if that is unclear."""
+
+    def at(self, arguments: Sequence[Expression]) -> Expression: ...
+
+
+@dataclass(frozen=True)
+class NamedValue:
+    """A name that stands for `body`, and can be taken at other values of its variables.
+
+    `orders` has each order of its arguments that the user may have in mind. One that `is_function` was
+    introduced as a function of them, and any other is an abbreviation.
+    """
+
+    name: str
+    body: Expression | Polynomial
+    orders: Sequence[Sequence[Polynomial]]
+    is_function: bool = False
+
+    def is_applied(self, inside: Inside, touching: bool) -> bool:
+        if inside in ("lone", "list") or (self.is_function and (touching or inside != "sum")):
+            return True
+        if inside == "sum" and len(self.orders[0]) == 1:
+            value = f"{self.name}(...) with no space" if self.is_function else self._with_arguments()
+            raise InputError(
+                f"this is ambiguous: write {self.name}*(...) for a product; for a value, {value}"
+            )
+        return len(self.orders[0]) == 1
+
+    def at(self, arguments: Sequence[Expression]) -> Expression:
+        parameters, *others = self.orders
+        body = self.body if isinstance(self.body, Expression) else Expression.of(self.body)
+        if len(arguments) != len(parameters):
+            count = f"{len(parameters)} argument{'s' * (len(parameters) != 1)}"
+            raise InputError(
+                f"{self._form()} takes {count}, not {len(arguments)}; for a product, write {self.name}*(...)"
+            )
+        if others:
+            raise InputError(
+                f"the variables of {self.name} are listed in two orders; {self._with_arguments()}"
+            )
+        if [argument.polynomial() for argument in arguments] == list(parameters):
+            return body
+        variables = [v for p in parameters for v in p.symbols if p == v]
+        if len(set(variables)) < len(parameters):
+            raise InputError(
+                f"{self._form()} is not declared on distinct variables; {self._with_arguments()}"
+            )
+        value = substituted_in(body, dict(zip(variables, arguments, strict=True)))
+        calls: list[Call] = []
+        expanded = value.polynomial(calls)
+        return value if calls else Expression.of(expanded)  # a call that cancels must still be defined
+
+    def _form(self) -> str:
+        return f"{self.name}({', '.join(map(str, self.orders[0]))})"
+
+    def _with_arguments(self) -> str:
+        names = ", ".join(sorted({v.name for p in self.orders[0] for v in p.symbols}, key=natural_order))
+        return f"define it with arguments, as in `let g({names}) = ...`"
+
+
+class Abbreviation(NamedValue):
+    """One in a written proof. What looks like a value of it is refused, and not multiplied."""
+
+    def at(self, arguments: Sequence[Expression]) -> Expression:
+        raise InputError(
+            f"{self.name} has no arguments: write {self.name}*(...) for a product; "
+            f"for a value, {self._with_arguments()}"
+        )
+
+
+def argument_orders(
+    symbols: Collection[Variable], listings: Iterable[Sequence[Variable]] = ()
+) -> list[Sequence[Polynomial]]:
+    """The real variables among these, as the user has listed them; failing that, alphabetically."""
+    own = {v for v in symbols if v.weight}
+    if not own or any(v.indices for v in own):
+        return []
+    listed = dict.fromkeys(tuple(v for v in names if v in own) for names in listings if own <= set(names))
+    return [
+        list(map(Polynomial.of, order)) for order in list(listed) or [tuple(sorted(own, key=natural_order))]
+    ]
+
+
+def symbols_in(e: Expression) -> set[Variable]:
+    return {node.value.symbol for node in e.walk() if node.operator == "variable"}
+
+
+def substituted_in(e: Expression, terms: Mapping[Variable, Expression]) -> Expression:
+    """The tree with terms for variables at their default indices. It may capture: compare normal forms."""
+    if e.operator == "variable":
+        return terms.get(e.value, e)
+    return e._replace(operands=tuple(substituted_in(operand, terms) for operand in e.operands))
