@@ -20,7 +20,7 @@ from sosproof.algebra.numbers import whole_number
 from sosproof.algorithms.exact import round_up, symbol
 from sosproof.algorithms.validation import Array, Rows
 from sosproof.kernel import Step, squares
-from sosproof.moments import MomentProgram, PseudoDistribution, Unbounded
+from sosproof.moments import MomentProgram, PseudoDistribution, SolverFailure, Unbounded
 from sosproof.search.dominance import dominant_squares
 
 _FACTOR_BITS = 30
@@ -162,7 +162,7 @@ def bound_ratio(forms: Forms, numerator: Polynomial, denominator: Polynomial) ->
         program.maximize((numerator + room * forms.norm**forms.degree) / round_up(size))
         try:
             E = program.solve(solver="scs", tolerance=margin / 30, max_iterations=4000)
-        except Unbounded:
+        except (Unbounded, SolverFailure):  # SCS may run out of steps on its way to either
             return None
         constant = round_up(E.dual_value * float(round_up(size)), 5)
         gram = E.dual.blocks[0][1] * float(round_up(size)) + float(room) * np.eye(len(forms.basis))

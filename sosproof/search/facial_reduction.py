@@ -65,6 +65,15 @@ class _Spectrum:
         along = (vector @ self.coordinates) ** 2
         return float(along @ self.values / along.sum()) if along.any() else np.inf
 
+    def widens_kernel(self, known: Sequence[Sequence[fmpq]], vector: IntegerRows) -> bool:
+        """Whether what it adds to the known vectors is in the kernel too.
+
+        Any vector plus a large enough multiple of a known one points nearly along the kernel.
+        """
+        spanning = np.array([*known, vector], dtype=float) @ self.coordinates
+        added = np.linalg.qr(spanning.T)[0][:, -1]
+        return bool((added**2 @ self.values) ** 2 <= self.level * self.values[self.nullity])
+
 
 def _by_kernel_vectors(face: Face, spectrum: _Spectrum, zeros: Sequence[Point]) -> Face:
     kernel: list[list[fmpq]] = []
@@ -79,7 +88,7 @@ def _by_kernel_vectors(face: Face, spectrum: _Spectrum, zeros: Sequence[Point]) 
     penalties = spectrum.coordinates / unit * np.sqrt(spectrum.values / spectrum.level)
     for vector in _short_under(10 * penalties):
         quotient = spectrum.quotient(vector.astype(float))
-        if quotient <= spectrum.level:
+        if quotient <= spectrum.level and spectrum.widens_kernel(kernel, vector):
             # The chance that a vector so simple lies this near the kernel by accident.
             nearness = np.log(np.minimum(1, 4 * (quotient + 1e-16) / spectrum.values[spectrum.nullity :]))
             if _description_length(vector) + nearness.sum() / 2 < -2:

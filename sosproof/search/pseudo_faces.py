@@ -79,6 +79,8 @@ def noise_level(eigenvalues: Floats) -> float:
 def simple_null_space(rows: Floats, denominator: int) -> tuple[list[list[fmpq]], list[int]]:
     """Simple vectors that are orthogonal to the rows, read from their echelon form; and its pivots."""
     rank, size = rows.shape
+    if not rank:  # SciPy 1.13 cannot factor an empty matrix
+        return [list(map(fmpq, row)) for row in np.eye(size, dtype=int).tolist()], []
     factor, order = linalg.qr(rows, mode="r", pivoting=True)
     vectors = np.eye(size)[np.sort(order[rank:])]
     echelon = linalg.solve_triangular(factor[:, :rank], factor[:, rank:])

@@ -53,6 +53,8 @@ def three():
 
 @parametrize_with_checks([RobustClustering()])
 def test_scikit_learn_conventions(estimator, check):
+    if check.func.__name__ == "check_n_features_in_after_fitting":  # in 1.6 it has no row to spare
+        estimator = RobustClustering(contamination=0)
     check(estimator)
 
 

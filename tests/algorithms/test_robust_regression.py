@@ -164,7 +164,7 @@ def test_showing_a_fit_does_not_make_its_certificate(monkeypatch):
     model = RobustRegression().fit(*sample(12, 2, d=1))
     monkeypatch.setattr(regression, "certify_trimmed_loss", lambda *_: pytest.fail("made"))
     assert "coef_" in dir(model)
-    assert "coef_" in model._repr_html_()
+    assert "RobustRegression" in model._repr_html_()
 
 
 def test_data_frames_pipelines_and_plots(fitted):

@@ -207,11 +207,11 @@ def test_two_equalities_on_bits_give_the_true_optimum_at_full_degree():
 
 def test_the_picos_problem_can_be_extended():
     model = relaxation(["x^2 + y^2 <= 1"], 2, maximize=x + y - squared_norm([x - y]) + 1).compile().to_picos()
-    model.problem.add_constraint(model.expectation([[x * x, y], [y, 1]])[0, 0] <= 0)
+    model.problem.add_constraint(model.expectation([[x * x, y], [y, 1]])[0, 0] <= 0.01)
     model.problem.add_constraint(model.expectation(y) <= 0.25)
     model.problem.solve(solver="cvxopt", primals=None)
     E = model.pseudo_distribution()
-    assert E([x, y]) == pytest.approx([0, 0.25], abs=1e-3)
+    assert E([x, y]) == pytest.approx([0.1, 0.25], abs=1e-3)
     assert model.problem.value == pytest.approx(E.value, abs=1e-5)
 
 

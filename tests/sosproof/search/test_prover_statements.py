@@ -156,6 +156,8 @@ def holds_by_sympy(relation, point):
     from sosproof import to_sympy
 
     value = sympy.simplify(to_sympy(relation.polynomial).subs({sympy.Symbol(k): v for k, v in point.items()}))
+    if not value.is_Rational:  # simplify does not always see that an algebraic number is zero
+        value = 0 if sympy.minimal_polynomial(value).is_Symbol else value.evalf(30, maxn=1000)
     return {">=": value >= 0, ">": value > 0, "==": value == 0}[relation.kind]
 
 

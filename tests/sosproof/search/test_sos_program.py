@@ -2,12 +2,15 @@ import doctest
 import json
 from fractions import Fraction
 
+import numpy as np
 import pytest
 import sympy
 
 import sosproof
 from sosproof import InputError, SosProgram
 from sosproof.search import sos_program as module
+from sosproof.search.budget import Budget
+from sosproof.search.sos_program_search import search
 
 
 def best_constant(claim, assume=(), aim="maximize", **options):
@@ -167,3 +170,15 @@ def test_the_best_constant_is_exact_at_any_scale(claim, assume, best):
     program.require(claim, assume=assume)
     program.maximize("c")
     assert program.solve().values == {"c": best}
+
+
+def test_a_best_constant_does_not_hang_on_the_last_digits(monkeypatch):
+    """Motzkin's has a face of four simple vectors, beside which rounding errors can suggest a fifth."""
+    rng, eigh = np.random.default_rng(0), np.linalg.eigh
+    monkeypatch.setattr(np.linalg, "eigh", lambda a: eigh(a * (1 + 2.3e-16 * rng.integers(-1, 2, a.shape))))
+    program = SosProgram()
+    c = program.unknown("c")
+    program.require("x^4*y^2 + x^2*y^4 + 1 >= c*x^2*y^2")
+    for _ in range(25):
+        found = search(program.requirements, program.unknowns, c, None, 1e-6, Budget.of(60))
+        assert list(found.numbers.values()) == [3]
