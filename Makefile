@@ -3,8 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The tests run in parallel processes, so more threads would only fight over the cores.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+TESTS := pytest -q -n auto --maxprocesses 4 -m "not external"
 
-.PHONY: demo test test-exports lint wheel-check site freeze
+.PHONY: demo test test-kernels test-lowest test-exports lint wheel-check site freeze
 
 demo: $(VENV)/.installed
 	@mkdir -p build
@@ -12,7 +13,18 @@ demo: $(VENV)/.installed
 	$(BIN)/sosproof check build/amgm.json
 
 test: $(VENV)/.with-test
-	$(ONE_THREAD) $(BIN)/pytest -q -n auto --maxprocesses 4 -m "not external"
+	$(ONE_THREAD) $(BIN)/$(TESTS)
+
+# Other processors round differently. Every x86-64 processor since 2011 can run these two kernels.
+test-kernels:
+	OPENBLAS_CORETYPE=Sandybridge $(MAKE) test
+	OPENBLAS_CORETYPE=Prescott $(MAKE) test
+
+test-lowest: $(VENV)/.installed
+	$(BIN)/pip install -q uv
+	$(BIN)/uv venv -q --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip install -q --python build/lowest --resolution lowest-direct -e ".[test]"
+	$(ONE_THREAD) build/lowest/bin/$(TESTS)
 
 # Runs the real coqc, lean, pdflatex and chromium; those that are not installed are skipped.
 test-exports: $(VENV)/.with-test

@@ -80,6 +80,11 @@ def unmetered() -> Iterator[None]:
         allowance.room += 0 if held is None else max(0, _held() - held)
 
 
+def seconds_left() -> float:
+    """Of the time allowance, for a search that is part of the job."""
+    return max((_current.get() or _Allowance()).deadline - monotonic(), LEAST_SECONDS)
+
+
 def check_allowances() -> None:
     if (allowance := _current.get()) is None:
         return

@@ -1,8 +1,8 @@
 """Expanding weighted sums of squares."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, fmpz
 
 from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.atoms import Monomial, monomial_product
@@ -10,7 +10,7 @@ from sosproof.algebra.bounds import require_bits_within, require_within
 from sosproof.algebra.polynomial import ONE, ZERO, Polynomial
 
 Square = tuple[fmpq, Polynomial]  # stands for weight * polynomial^2
-_ENTRIES_AT_ONCE = 500_000  # of a Gram matrix, since nothing can stop FLINT within one product
+_WORDS_AT_ONCE = 1_000_000  # in a matrix, since no limit can stop FLINT within one product
 
 
 def expand_squares(squares: Sequence[Square]) -> Polynomial:
@@ -45,19 +45,31 @@ def _through_gram_matrix(squares: Sequence[Square], basis: Sequence[Monomial]) -
     require_within("degree", 2 * Polynomial(dict.fromkeys(basis, ONE)).total_degree)
     require_bits_within(bits)
     require_within("products", len(basis) * max(len(basis), len(squares)) * (1 + bits // 512))
-    rows, weighted = [], []
-    for w, q in squares:
-        check_allowances()
-        rows.append([q.terms.get(m, ZERO) for m in basis])
-        weighted.append([w * c if c else c for c in rows[-1]])
-    right, height = fmpq_mat(weighted), max(1, _ENTRIES_AT_ONCE // len(basis))
     total: dict[Monomial, fmpq] = {}
-    for start in range(0, len(basis), height):
-        band = fmpq_mat([row[start : start + height] for row in rows]).transpose() * right
-        for row, entries in enumerate(band.table(), start):
-            for column, entry in enumerate(entries[: row + 1]):
-                if entry:
-                    m = monomial_product(basis[row], basis[column])
-                    total[m] = total.get(m, ZERO) + (entry if row == column else 2 * entry)
-            require_within("terms", len(total))
+    for run, words in _runs(squares, len(basis)):
+        rows = [[q.terms.get(m, ZERO) for m in basis] for _, q in run]
+        weighted = fmpq_mat([[w * c for c in row] for (w, _), row in zip(run, rows, strict=True)])
+        height = max(1, _WORDS_AT_ONCE // (len(basis) * words))
+        for start in range(0, len(basis), height):
+            band = fmpq_mat([row[start : start + height] for row in rows]).transpose() * weighted
+            for row, entries in enumerate(band.table(), start):
+                for column, entry in enumerate(entries[: row + 1]):
+                    if entry:
+                        m = monomial_product(basis[row], basis[column])
+                        total[m] = total.get(m, ZERO) + (entry if row == column else 2 * entry)
+                require_within("terms", len(total))
     return Polynomial(total)
+
+
+def _runs(squares: Sequence[Square], width: int) -> Iterator[tuple[list[Square], int]]:
+    """Runs that FLINT can multiply at once, with the length in words of their common denominator."""
+    run: list[Square] = []
+    common = fmpz(1)
+    for w, q in squares:
+        run.append((w, q))
+        common = common.lcm(w.q * q.content.q)
+        if len(run) * width * (words := 1 + common.bit_length() // 64) > _WORDS_AT_ONCE:
+            yield run, words
+            run, common = [], fmpz(1)
+    if run:
+        yield run, words

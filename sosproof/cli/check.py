@@ -14,6 +14,7 @@ from sosproof.cli import common
 from sosproof.kernel import Proof
 from sosproof.kernel.checking import insist, load, select
 from sosproof.kernel.writing import dumps
+from sosproof.language.migration import general_domains
 from sosproof.language.report import EXIT_STATUS, summary
 
 
@@ -38,7 +39,7 @@ def command(file: Path, output: Path | None, time_limit: float, solver: str | No
     options["variables"] = common.take_declarations(options)
     with time_allowance(time_limit):
         if not is_written(file):
-            proofs = _chosen(load(file), output, **options)
+            proofs = _chosen(load(file, general_domains), output, **options)
             record = {"file": str(file), "status": "proved", "theorems": list(map(summary, proofs))}
             _finish("valid\n" + "\n\n".join(map(str, proofs)), record, proofs, output, **options)
         from sosproof.language.written import check_file

@@ -9,12 +9,12 @@ from sosproof.algebra.files import PathLike, read_text
 from sosproof.algebra.relation import domain
 from sosproof.kernel.messages import brief
 from sosproof.kernel.proof import Proof
-from sosproof.kernel.replay import loads
+from sosproof.kernel.replay import Migration, loads
 
 
-def load(path: PathLike) -> list[Proof]:
+def load(path: PathLike, migration: Migration | None = None) -> list[Proof]:
     """Check a proof file and return all of its theorems."""
-    return loads(read_text(path))
+    return loads(read_text(path), migration)
 
 
 def select(proofs: list[Proof], name: str | None) -> Proof:

@@ -2,13 +2,13 @@
 
 import gc
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import networkx
 
-from sosproof.algebra import Call, InputError, LimitError, ProofError
+from sosproof.algebra import Call, Hypothesis, InputError, LimitError, ProofError
 from sosproof.algebra.allowance import check_allowances, memory_allowance
 from sosproof.algebra.bounds import current_limits
 from sosproof.algebra.errors import OutOfMemory, OutOfTime
@@ -19,6 +19,8 @@ from sosproof.kernel.step import Step
 from sosproof.kernel.writing import FORMAT, VERSION
 
 Record = dict[str, Any]
+# Given a theorem's hypotheses and its steps for domains, it offers further ones. They are checked like those.
+Migration = Callable[[Sequence[Hypothesis], Sequence[Step]], Iterable[Step]]
 
 
 class UnreadableProof(ProofError, InputError):
@@ -75,13 +77,13 @@ def _without_collection() -> Iterator[None]:
 
 
 @_without_collection()
-def loads(text: str) -> list[Proof]:
+def loads(text: str, migration: Migration | None = None) -> list[Proof]:
     """Every theorem of a proof file, recomputed. Any fault anywhere in the file rejects all of it."""
     with memory_allowance(current_limits().memory, len(text)):
-        return _replayed(_document(text))
+        return _replayed(_document(text), migration)
 
 
-def _replayed(document: Record) -> list[Proof]:
+def _replayed(document: Record, migration: Migration | None) -> list[Proof]:
     with _blaming("the table of atoms"):
         decoder = Decoder(document["atoms"])
     with _blaming("the list of steps"):
@@ -96,7 +98,7 @@ def _replayed(document: Record) -> list[Proof]:
     with _blaming("the list of theorems"):
         if not typed(document["theorems"], list):
             raise ValueError("it is empty")
-    return [_theorem(record, steps, decoder) for record in document["theorems"]]
+    return [_theorem(record, steps, decoder, migration) for record in document["theorems"]]
 
 
 def loads_one(text: str) -> Proof:
@@ -142,7 +144,7 @@ def _step(record: Record, steps: dict[int, Step], decoder: Decoder) -> Step:
     return step
 
 
-def _theorem(record: Any, steps: dict[int, Step], decoder: Decoder) -> Proof:
+def _theorem(record: Any, steps: dict[int, Step], decoder: Decoder, migration: Migration | None) -> Proof:
     with _blaming("a theorem"):
         name, numbers = typed(record["name"], str), typed(record["roots"], list)
         for number in [*numbers, *record["domains"]]:
@@ -150,11 +152,13 @@ def _theorem(record: Any, steps: dict[int, Step], decoder: Decoder) -> Proof:
                 raise ProofError(f"it rests on step {number}, which does not exist")
     title = f"theorem {name!r:.80}" if name else "the theorem"
     with _blaming(f"{title}, at step {', '.join(map(str, numbers))}"):
+        assumptions = [decoder.hypothesis(h) for h in typed(record["assume"], list)]
+        domains = [steps[number] for number in record["domains"]]
         proof = Proof(
             [steps[number] for number in numbers],
             [decoder.relation(claim) for claim in typed(record["claims"], list)],
-            [decoder.hypothesis(h) for h in typed(record["assume"], list)],
-            [steps[number] for number in record["domains"]],
+            assumptions,
+            [*domains, *(migration(assumptions, domains) if migration else ())],
             name,
             typed(record["comment"], str),
         )

@@ -8,6 +8,7 @@ from sosproof.algebra.files import PathLike, is_written
 from sosproof.algebra.numbers import require_positive
 from sosproof.kernel import Proof
 from sosproof.kernel.checking import insist, load, select
+from sosproof.language.migration import general_domains
 
 
 def check(
@@ -34,7 +35,7 @@ def check(
 
                 proofs = check_file(path, time_limit=time_limit).require()
             else:
-                proofs = load(path)
+                proofs = load(path, general_domains)
             return insist(select(proofs, theorem), claim, assume, variables)
     except OutOfTime as error:
         raise UnfinishedCheck(str(error)) from None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.resources import files
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from sosproof.algebra.files import PathLike, read_text
 from sosproof.kernel import Proof
 from sosproof.kernel.replay import loads
 from sosproof.language.diagnostics import Diagnostic, Failure, Source, Span, suggestion
+from sosproof.language.migration import general_domains
 from sosproof.language.names import Names
 from sosproof.language.report import Report
 from sosproof.language.searching import Searcher
@@ -166,7 +167,7 @@ class _FileChecker:
         return session.imported[key]
 
 
-_frozen = lru_cache(maxsize=16)(loads)
+_frozen = lru_cache(maxsize=16)(partial(loads, migration=general_domains))
 
 
 def _grouped(all_statements: Iterator[Statement]) -> list[tuple[Statement, list[Statement]]]:

@@ -1,9 +1,14 @@
 """A variable under "for all" is not the free variable of the same name."""
 
+from pathlib import Path
+
 import pytest
+from click.testing import CliRunner
 
 import sosproof
 from sosproof import InputError, ProofError, check_text
+from sosproof.cli.main import main
+from sosproof.kernel.checking import load
 
 
 @pytest.mark.parametrize("free", ["u", "v"])
@@ -46,3 +51,16 @@ def test_a_file_that_binds_the_variable_afterwards_is_rejected(tmp_path):
     path.write_text(path.read_text().replace('">=","1"]}', '">=","1"],"for_all":[0]}', 1))
     with pytest.raises(ProofError, match="for all v: v != 0, which is not proved"):
         sosproof.check(path)
+
+
+SAVED = Path(__file__).parent / "kernel" / "version_1_free_and_bound.json"
+
+
+def test_a_released_file_that_borrowed_needlessly_is_migrated(tmp_path):
+    with pytest.raises(ProofError, match="for all v"):
+        load(SAVED)
+    assume = ["v > 0", "c > 0", "a <= 1", "for all v: 1/(v^2 - v + 1) >= b"]
+    assert list(map(str, sosproof.check(SAVED, "a <= 2", assume).assumptions)) == assume
+    assert CliRunner().invoke(main, ["check", str(SAVED), "-o", str(tmp_path / "new.json")]).exit_code == 0
+    assert str(load(tmp_path / "new.json")[0].claim) == "a <= 2"
+    assert check_text(f'import "{SAVED.name}"\ntheorem t\nshow 1 >= 0 by sum', folder=SAVED.parent)

@@ -6,7 +6,17 @@ import numpy as np
 import pytest
 from flint import fmpq
 
-from sosproof.algebra import InputError, Polynomial, average, evaluate, matrix, samples, variables, vector
+from sosproof.algebra import (
+    InputError,
+    Polynomial,
+    average,
+    evaluate,
+    gram,
+    matrix,
+    samples,
+    variables,
+    vector,
+)
 from sosproof.algebra.gram import expand_squares
 from sosproof.algebra.system import polynomial, relation
 
@@ -60,3 +70,14 @@ def test_evaluation_on_a_sample():
 def test_pickling():
     p = polynomial("E_i[E_j[k[i,j]]^2] + sqrt(x)/y", variables={"y": "param"})
     assert pickle.loads(pickle.dumps(p)) == p
+
+
+@pytest.mark.parametrize("words", [10, 200, 10**6])
+def test_squares_expand_alike_in_pieces_of_any_size(words, monkeypatch):
+    monkeypatch.setattr(gram, "_WORDS_AT_ONCE", words)
+    rng, (t,) = random.Random(0), variables("t")
+    squares = [
+        (fmpq(1, 10**30 + k), sum(fmpq(rng.randint(1, 9), rng.randint(1, 9)) * t**e for e in range(9)))
+        for k in range(12)
+    ]
+    assert gram.expand_squares(squares) == sum(w * q * q for w, q in squares)
