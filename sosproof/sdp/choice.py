@@ -19,6 +19,7 @@ _CLARABEL_SECONDS, _CLARABEL_SECONDS_FOR_SMALL_BLOCKS, _SMALL_BLOCK = 1.0, 30.0,
 # CVXOPT is the more accurate, so Clarabel goes first only where that saves much.
 _NOTICEABLE_SECONDS, _CLEAR_GAIN = 0.05, 4
 LAST_RESORT_ITERATIONS = 10_000  # for SCS, on a program that an interior-point method gave up on
+_ROUGH = 1e-6  # a tolerance at which CVXOPT stops before its matrices become singular
 _ITERATION_OPTION = {"scs": "max_iters", "clarabel": "max_iter"}
 
 
@@ -96,6 +97,10 @@ def solve(
             solution = replace(solution, status=Status.FAILED)
         if solution.status is not Status.FAILED:
             break
+    if solver == "cvxopt" and solution.message.startswith("ZeroDivisionError") and (tolerance or 0) < _ROUGH:
+        # Without an interior, its last steps can end on a singular matrix, as the rounding falls.
+        rough = solve(program, solver, _ROUGH, left, None, options, max_iterations)
+        return replace(rough, status=Status.INACCURATE) if rough.has_point else rough
     return solution
 
 

@@ -14,7 +14,7 @@ from sosproof.algebra.system import ConstraintSystem, Reading, read
 from sosproof.kernel import Proof
 from sosproof.search import worker
 from sosproof.search.minimize_result import Findings, Optimum
-from sosproof.search.options import UNREAD, check_search_options, checked_degree
+from sosproof.search.options import READING, TIME_IS_UP, check_search_options, checked_degree
 
 
 def minimize(
@@ -79,7 +79,7 @@ def _optimize(
         with time_allowance(time_limit):
             reading = read(assume=assume, terms=[objective], variables=variables)
     except OutOfTime:
-        return Optimum(None, ConstraintSystem(), sign < 0, [], Findings(reason=UNREAD))
+        return Optimum(None, ConstraintSystem(), sign < 0, [READING], Findings(reason=TIME_IS_UP))
     _refuse_what_has_no_points(reading)
     outcome = worker.run(
         "sosproof.search.minimize_search:search",

@@ -5,7 +5,7 @@ from numbers import Real
 from sosproof.algebra import InputError
 from sosproof.algebra.numbers import whole_number
 
-UNREAD = "the time limit was reached while the statement was being read"
+TIME_IS_UP, READING = "the time limit was reached", "reading the statement"
 
 
 def check_search_options(time_limit: float, solver: str | None) -> None:

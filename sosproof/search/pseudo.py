@@ -34,7 +34,7 @@ from sosproof.search import pseudo_solving, worker
 from sosproof.search.budget import Budget
 from sosproof.search.minimize import maximize, minimize
 from sosproof.search.minimize_bracket import decimal_below
-from sosproof.search.options import UNREAD, check_search_options
+from sosproof.search.options import READING, TIME_IS_UP, check_search_options
 from sosproof.search.prove import prove
 from sosproof.search.pseudo_bound import ProvedBound, prove_bound
 
@@ -145,7 +145,7 @@ def pseudo_distribution(
             program = _program_of(constraints, stated)
             program.size.require_within(memory_limit)
     except OutOfTime:
-        raise SolverFailure(f"no pseudo-distribution was found: {UNREAD}") from None
+        raise SolverFailure(f"no pseudo-distribution was found: {TIME_IS_UP} while {READING}") from None
     ended = worker.run(
         pseudo_solving.solve,
         program,

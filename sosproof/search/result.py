@@ -11,7 +11,7 @@ from sosproof.algebra.point_text import point_record, point_text
 from sosproof.algebra.system import ConstraintSystem
 from sosproof.answer import Answer
 from sosproof.kernel import Proof
-from sosproof.search.options import UNREAD
+from sosproof.search.options import READING, TIME_IS_UP
 
 _MOST_ATTEMPTS_SHOWN = 8
 _MOST_SECONDS_TO_PRINT = 5
@@ -37,7 +37,7 @@ class Result(Answer):
     @staticmethod
     def unread() -> "Result":
         advice = "allow more time (time_limit, --time-limit), or give names to the parts of large powers"
-        return Result((), ConstraintSystem(), reason=UNREAD, advice=advice)
+        return Result((), ConstraintSystem(), attempts=[READING], reason=TIME_IS_UP, advice=advice)
 
     @property
     def status(self) -> Literal["proved", "refuted", "unknown"]:

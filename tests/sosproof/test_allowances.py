@@ -73,7 +73,7 @@ def test_the_time_limit_covers_reading(arguments):
 def test_in_python_too():
     with pytest.raises(sosproof.ProofError, match=r"step \d+: the time limit of 0.1 s"):
         sosproof.check("heavy.json", time_limit=0.1)
-    with pytest.raises(sosproof.SolverFailure, match="being read"):
+    with pytest.raises(sosproof.SolverFailure, match="while reading"):
         sosproof.pseudo_distribution([f"{HEAVY} >= 0"], time_limit=0.1)
     assert sosproof.minimize(HEAVY, time_limit=0.1).to_json()["status"] == "unknown"
     assert sosproof.prove("x^2 >= 0").status == "proved"
