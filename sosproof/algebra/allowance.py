@@ -15,7 +15,7 @@ from sosproof.algebra.errors import OutOfMemory, OutOfTime
 
 LEAST_SECONDS = 0.5  # so that even the shortest time limit lets a small input be read, and its faults named
 _SECONDS_BETWEEN_LOOKS = 0.05  # at the memory; a quick job never looks, and so never imports psutil
-_BYTES_FOR_A_CHARACTER = 200  # of a file; replaying a dense certificate takes about half of that
+_BYTES_FOR_A_CHARACTER = 200  # of a file; replaying a real proof takes 30 to 70
 
 
 @dataclass

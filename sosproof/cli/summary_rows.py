@@ -1,10 +1,16 @@
 """Rows that a spreadsheet adds to a table, such as Total or Mean, and that must not be fitted as data."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Units = Callable[
+    [Iterable[int]], Floats
+]  # the value of each number's last digit, in the rows at these places
 
 # Each statistic by its pandas name: the labels that mean nothing else, and those that may name a thing.
 _LABELS = {
@@ -29,6 +35,7 @@ _PLAIN = re.compile("|".join(plain for plain, _ in _LABELS.values()))
 _WITHIN = {name: re.compile(rf"(?<!\w)({'|'.join(words)})(?!\w)") for name, words in _LABELS.items()}
 _ANY = re.compile("|".join(pattern.pattern for pattern in _WITHIN.values()))
 _FEWEST_SUMMARISED, _FEWEST_SUMMED = 3, 5  # among fewer rows, one can equal such a statistic by chance
+_ROWS_FOR_PRECISION = 200  # enough to show how many digits a column is written with
 
 
 def labelled_summaries(columns: Sequence[pd.Series]) -> Iterator[tuple[int, str]]:
@@ -46,21 +53,22 @@ def labelled_summaries(columns: Sequence[pd.Series]) -> Iterator[tuple[int, str]
 
 
 def computed_summaries(
-    columns: Sequence[pd.Series], values: pd.DataFrame, units: pd.DataFrame
+    columns: Sequence[pd.Series], values: pd.DataFrame, units: Units
 ) -> Iterator[tuple[int, str]]:
-    """The same where the numbers show it: under a label such as Max or North total, or a sum under any.
-
-    `units` has the value of each number's last digit.
-    """
+    """The same where the numbers show it: under a label such as Max or North total, or a sum under any."""
+    finest = units(range(min(len(values), _ROWS_FOR_PRECISION))).min(axis=0)
     for column in columns:
         labels = [label for label in column.unique() if _ANY.search(_words(label))]
         marked = column.isin(labels)
+        rounding = units(np.flatnonzero(marked).tolist()) / 2
         for name, pattern in _WITHIN.items():
             own = column[column.isin([label for label in labels if pattern.search(_words(label))])]
             if len(own):
-                agrees = _equals_statistic(name, values, units, marked)[own.index].groupby(own).all()
+                agrees = (
+                    _equals_statistic(name, values, marked, rounding, finest)[own.index].groupby(own).all()
+                )
                 yield from ((int(own.eq(label).idxmax()), label) for label in agrees.index[agrees])
-    yield from ((line, "") for line in _sums(values, units))
+    yield from ((line, "") for line in _sums(values, finest))
 
 
 def _words(label: str) -> str:
@@ -68,32 +76,31 @@ def _words(label: str) -> str:
     return " ".join(re.sub(r"\([^()]*\)|[.:=*_]", " ", label[:80].lower()).split())
 
 
-def _equals_statistic(name: str, values: pd.DataFrame, units: pd.DataFrame, marked: pd.Series) -> pd.Series:
+def _equals_statistic(
+    name: str, values: pd.DataFrame, marked: pd.Series, rounding: Floats, unit: Floats
+) -> pd.Series:
     """Whether each marked row is that statistic of all the others, or of the run above or below it."""
     data, is_marked = values[~marked], marked.to_numpy()
     run = pd.Series(np.cumsum(np.diff(is_marked, prepend=is_marked[0])), marked.index)
     agrees = pd.Series(False, values.index[marked])
     for groups, shift in ((0 * run, 0), (run, -1), (run, 1)):
         grouped = data.groupby(groups[~marked])
-        enough = grouped.size() >= _FEWEST_SUMMARISED
+        wanted = groups[marked] + shift
+        sizes = grouped.size().reindex(wanted).to_numpy()[:, None]
         # A sum of rounded numbers is off by their errors too.
-        rounding = units[~marked].groupby(groups[~marked]).agg("sum" if name == "sum" else "min") / 2
-        expected, slack = (
-            table[enough].reindex(groups[marked] + shift).to_numpy()
-            for table in (grouped.agg(name), rounding)
-        )
-        error = np.abs(values[marked].to_numpy() - expected)
-        agrees |= (error <= units[marked].to_numpy() / 2 + slack * (name == "sum")).all(axis=1)
+        slack = rounding + (np.where(unit < 1, unit, 0) * sizes / 2 if name == "sum" else 0)
+        error = np.abs(values[marked].to_numpy() - grouped.agg(name).reindex(wanted).to_numpy())
+        agrees |= ((error <= slack) & (sizes >= _FEWEST_SUMMARISED)).all(axis=1)
     return agrees
 
 
-def _sums(values: pd.DataFrame, units: pd.DataFrame) -> Iterator[int]:
+def _sums(values: pd.DataFrame, unit: Floats) -> Iterator[int]:
     """The rows that are the sum of all those above them, or below, and far larger than each of those."""
     for order in (slice(None), slice(None, None, -1)):
-        rows, unit = values.to_numpy()[order], units.to_numpy()[order]
+        rows = values.to_numpy()[order]
         counts = np.arange(1, len(rows))[:, None]
         # Whole numbers add exactly. The errors of rounded ones add like a random walk's steps.
-        slack = np.where(unit[1:] < 1, unit[1:] * np.sqrt(counts), 0) + 1e-12 * np.abs(rows[1:])
+        slack = np.where(unit < 1, unit * np.sqrt(counts), 0) + 1e-12 * np.abs(rows[1:])
         is_sum = np.abs(np.cumsum(rows, axis=0)[:-1] - rows[1:]) <= slack
         stands_out = np.abs(rows[1:]) > 2 * np.maximum.accumulate(np.abs(rows), axis=0)[:-1]
         found = is_sum.all(axis=1) & stands_out.any(axis=1) & (counts[:, 0] >= _FEWEST_SUMMED)

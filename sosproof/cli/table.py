@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -15,7 +14,7 @@ import pandas as pd
 
 from sosproof.algebra import InputError
 from sosproof.algebra.files import note_input
-from sosproof.cli.summary_rows import computed_summaries, labelled_summaries
+from sosproof.cli.summary_rows import Floats, computed_summaries, labelled_summaries
 
 MAX_BYTES = 200_000_000
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
@@ -50,14 +49,12 @@ class Table:
                 if not _NUMBER.fullmatch(cell):
                     raise self._error(line, name, self._why_not_a_number(line, name, cell))
         mark = decimal or self._decimal_mark(cells)
-        values = {
-            name: [
-                self._number(line, name, cell, mark) for line, cell in zip(self.lines, column, strict=True)
-            ]
-            for name, column in cells.items()
-        }
+        values = {name: self._floats(name, column, mark) for name, column in cells.items()}
         frame = pd.DataFrame(values, index=pd.Index(self.lines, name="line"))
-        units = pd.DataFrame({name: map(_unit, column) for name, column in cells.items()}, frame.index)
+
+        def units(rows: Iterable[int]) -> Floats:
+            return np.array([[_unit(column[k]) for column in cells.values()] for k in rows])
+
         with np.errstate(all="ignore"):
             self.refuse_summaries(computed_summaries(self.labels, frame, units))
         return frame
@@ -65,11 +62,9 @@ class Table:
     @cached_property
     def labels(self) -> list[pd.Series]:
         """The columns that hold words, with their numbers blanked."""
-        words = (
-            ["" if _NUMBER.fullmatch(cell) else cell for cell in column]
-            for column in zip(*self.rows, strict=True)
-        )
-        return [pd.Series(column, self.lines, dtype=object) for column in words if any(column)]
+        columns = (c for c in zip(*self.rows, strict=True) if not all(map(_NUMBER.fullmatch, c)))
+        words = (["" if _NUMBER.fullmatch(cell) else cell for cell in column] for column in columns)
+        return [pd.Series(column, self.lines, dtype=object) for column in words]
 
     def refuse_summaries(self, found: Iterable[tuple[int, str]]) -> None:
         line, label = min(found, key=lambda pair: (pair[0], not pair[1]), default=(0, ""))
@@ -102,14 +97,17 @@ class Table:
             raise self._error(line, name, f"{cell!r} can be read two ways: {fix}")
         return "."
 
-    def _number(self, line: int, name: str, cell: str, mark: str) -> float:
-        if {".": ",", ",": "."}[mark] in cell:
+    def _floats(self, name: str, column: list[str], mark: str) -> Floats:
+        other = {".": ",", ",": "."}[mark]
+        for k in (k for k, cell in enumerate(column) if other in cell):
             fix = "use one decimal mark throughout, and no thousands separators"
-            raise self._error(line, name, f"{cell!r} does not fit the decimal mark {mark!r}: {fix}")
-        value = float(cell.replace(",", "."))
-        if math.isinf(value):
-            raise self._error(line, name, f"{cell!r} is too large")
-        return value
+            raise self._error(
+                self.lines[k], name, f"{column[k]!r} does not fit the decimal mark {mark!r}: {fix}"
+            )
+        values = np.array([float(cell.replace(",", ".")) for cell in column])
+        for k in np.flatnonzero(np.isinf(values)):
+            raise self._error(self.lines[k], name, f"{column[k]!r} is too large")
+        return values
 
     def _why_not_a_number(self, line: int, name: str, cell: str) -> str:
         if line == self.lines[0] and not any(map(_NUMBER.fullmatch, self.rows[0])):
@@ -177,7 +175,8 @@ def read_table(
 def _unit(cell: str) -> float:
     """The value of a number's last digit."""
     number, _, exponent = cell.replace(",", ".").lower().partition("e")
-    return float(f"0.{'0' * len(number.partition('.')[2])}1e{exponent or 0}") * 10
+    decimals = len(number.partition(".")[2])
+    return float(f"1e{exponent or 0}") * 0.1**decimals
 
 
 def _text(path: Path, encoding: str) -> str:
