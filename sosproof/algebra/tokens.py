@@ -57,9 +57,8 @@ def _with_applications(tokens: list[Token], find: Callable[[str], Function | Non
         except InputError as error:
             raise UnclearToken(str(error), name) from None
         if exponent:
-            raise UnclearToken(
-                f"this is ambiguous: write {name}(...)^2, or {name}^2*(...) for a product", name
-            )
+            reason = f"this is ambiguous: write {name}(...)^2, or {name}^2*(...) for a product"
+            raise UnclearToken(reason, name)
         applied.add(opening - 1)
     return (t.update("APPLIED") if k in applied else t for k, t in enumerate(tokens) if k - 1 not in applied)
 

@@ -35,6 +35,7 @@ _PLAIN = re.compile("|".join(plain for plain, _ in _LABELS.values()))
 _WITHIN = {name: re.compile(rf"(?<!\w)({'|'.join(words)})(?!\w)") for name, words in _LABELS.items()}
 _ANY = re.compile("|".join(pattern.pattern for pattern in _WITHIN.values()))
 _FEWEST_SUMMARISED, _FEWEST_SUMMED = 3, 5  # among fewer rows, one can equal such a statistic by chance
+_CHANCE_OF_A_SUM = 1e-4  # the most that an outlier may have, of matching the sum to so many digits
 _ROWS_FOR_PRECISION = 200  # enough to show how many digits a column is written with
 
 
@@ -45,11 +46,11 @@ def labelled_summaries(columns: Sequence[pd.Series]) -> Iterator[tuple[int, str]
     """
     for column in columns:
         counts = column[column != ""].value_counts()
+        has_categories = max(2 * len(counts), 0.9 * len(column)) < counts.sum()
         for label, count in counts.items():
-            if _PLAIN.fullmatch(word := _words(label)):
-                is_category = count > 1 and 2 * len(counts) < counts.sum() and not word.startswith("sub")
-                if not is_category:
-                    yield int(column.eq(label).idxmax()), label
+            word = _words(label)
+            if _PLAIN.fullmatch(word) and not (has_categories and count > 1 and not word.startswith("sub")):
+                yield int(column.eq(label).idxmax()), label
 
 
 def computed_summaries(
@@ -64,9 +65,8 @@ def computed_summaries(
         for name, pattern in _WITHIN.items():
             own = column[column.isin([label for label in labels if pattern.search(_words(label))])]
             if len(own):
-                agrees = (
-                    _equals_statistic(name, values, marked, rounding, finest)[own.index].groupby(own).all()
-                )
+                by_row = _equals_statistic(name, values, marked, rounding, finest)
+                agrees = by_row[own.index].groupby(own).all()
                 yield from ((int(own.eq(label).idxmax()), label) for label in agrees.index[agrees])
     yield from ((line, "") for line in _sums(values, finest))
 
@@ -103,5 +103,7 @@ def _sums(values: pd.DataFrame, unit: Floats) -> Iterator[int]:
         slack = np.where(unit < 1, unit * np.sqrt(counts), 0) + 1e-12 * np.abs(rows[1:])
         is_sum = np.abs(np.cumsum(rows, axis=0)[:-1] - rows[1:]) <= slack
         stands_out = np.abs(rows[1:]) > 2 * np.maximum.accumulate(np.abs(rows), axis=0)[:-1]
-        found = is_sum.all(axis=1) & stands_out.any(axis=1) & (counts[:, 0] >= _FEWEST_SUMMED)
+        chance = np.minimum(1, np.maximum(slack, unit / 2) / np.abs(rows[1:])).prod(axis=1)
+        found = is_sum.all(axis=1) & stands_out.any(axis=1) & (chance < _CHANCE_OF_A_SUM)
+        found[: _FEWEST_SUMMED - 1] = False
         yield from values.index[order][1:][found].tolist()

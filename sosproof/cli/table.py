@@ -105,7 +105,7 @@ class Table:
                 self.lines[k], name, f"{column[k]!r} does not fit the decimal mark {mark!r}: {fix}"
             )
         values = np.array([float(cell.replace(",", ".")) for cell in column])
-        for k in np.flatnonzero(np.isinf(values)):
+        for k in np.flatnonzero(np.isinf(values)).tolist():
             raise self._error(self.lines[k], name, f"{column[k]!r} is too large")
         return values
 

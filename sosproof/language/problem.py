@@ -113,7 +113,7 @@ class Problem:
         name, (_, listed, formula) = self._names.abbreviate(statement, tree), tree.children
         parameters = [scope.variables.get(plain_name(token)) for token in listed.children] if listed else []
         # Where the arguments are the problem's variables, they reach into V as well, in `let W(x) = V + x^2`.
-        if all(parameters):
+        if all(v and v.weight for v in parameters):
             body = self._names.term(statement.place(formula))
             arguments = [Polynomial.of(v) for v in parameters if v]
             if function := self.program.as_function(name, body, arguments, is_function=bool(listed)):

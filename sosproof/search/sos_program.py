@@ -45,9 +45,8 @@ class SosProgram:
         self._scope = Scope(variables)
         self._named: dict[Variable, Polynomial] = {}  # what each name that the user gave stands for
         self.functions = self._scope.functions  # the names that can be evaluated, as in V(0)
-        self.listings: list[Sequence[Variable]] = [
-            list(self._scope.variables.values())
-        ]  # in the user's order
+        # Each list of variables that the user has given, for the order of arguments.
+        self.listings: list[Sequence[Variable]] = [list(self._scope.variables.values())]
         self.unknowns: list[Variable] = []
         self.requirements: list[Requirement] = []
         self.objective: Polynomial | None = None

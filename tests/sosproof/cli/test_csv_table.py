@@ -122,3 +122,12 @@ def test_a_name_that_only_looks_like_a_summary_is_data(tmp_path, label):
 def test_a_category_called_average_is_data(tmp_path):
     rows = [f"{('Good', 'Average', 'Poor', 'Good')[k % 4]},{k % 5},{k * k % 7}" for k in range(42)]
     assert len(fitted_columns(tmp_path, rows)) == 42
+
+
+def test_summaries_in_a_column_of_numbers_or_blanks_are_no_category(tmp_path):
+    with pytest.raises(InputError, match="line 4: the row 'Mean'"):
+        fitted_columns(tmp_path, ["1,1,2", ",2,5", "Mean,1.5,3.5"] * 3)
+
+
+def test_an_outlier_that_happens_to_be_near_the_sum_is_data(tmp_path):
+    assert len(read(tmp_path, "x\n1.2\n0.7\n-0.4\n1.1\n0.9\n1.3\n4.9\n0.2\n")) == 8
