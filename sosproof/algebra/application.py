@@ -101,10 +101,6 @@ def argument_orders(
     ]
 
 
-def symbols_in(e: Expression) -> set[Variable]:
-    return {node.value.symbol for node in e.walk() if node.operator == "variable"}
-
-
 def substituted_in(e: Expression, terms: Mapping[Variable, Expression]) -> Expression:
     """The tree with terms for variables at their default indices. It may capture: compare normal forms."""
     if e.operator == "variable":

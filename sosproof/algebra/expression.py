@@ -71,6 +71,11 @@ class Expression(NamedTuple):
             pending += reversed(node.operands)
 
     @property
+    def symbols(self) -> frozenset[Variable]:
+        """The variables that are written, even in terms that cancel."""
+        return frozenset(node.value.symbol for node in self.walk() if node.operator == "variable")
+
+    @property
     def free_indices(self) -> set[str]:
         """Those that are written, even in terms that cancel."""
         if self.operator == "variable":

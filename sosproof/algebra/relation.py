@@ -81,13 +81,8 @@ class Relation:
     @cached_property
     def symbols(self) -> frozenset[Variable]:
         """The variables in it, with those that cancel in the normal form."""
-        found = set(self.polynomial.symbols)
-        for side in self._sides[::2] if self._sides else ():
-            if isinstance(side, Expression):
-                found.update(node.value.symbol for node in side.walk() if node.operator == "variable")
-            elif isinstance(side, Polynomial):
-                found |= side.symbols
-        return frozenset(found)
+        sides = (self._sides[0], self._sides[2]) if self._sides else ()
+        return self.polynomial.symbols.union(*(side.symbols for side in sides))
 
     @property
     def is_false(self) -> bool:

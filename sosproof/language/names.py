@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from sosproof.algebra import Expression, Hypothesis, InputError, ParseError, Variable
-from sosproof.algebra.application import Abbreviation, Inside, argument_orders, symbols_in
+from sosproof.algebra.application import Abbreviation, Inside, argument_orders
 from sosproof.algebra.atoms import DEFAULT_INDICES
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.reading import Reader
@@ -57,7 +57,7 @@ class Names:
         name, body = self._new(statement.place(token)), statement.place(formula)
         if parameters is None:
             self.scope.abbreviations[name] = value = self.term(body)
-            if orders := argument_orders(symbols_in(value)):
+            if orders := argument_orders(value.symbols):
                 self.scope.functions[name] = Abbreviation(name, value, orders)
             return name
         names = [plain_name(parameter) for parameter in parameters.children]

@@ -9,6 +9,8 @@ from typing import Any
 
 from sosproof.algebra.errors import OutOfTime as OutOfTime
 
+TIME_IS_UP, READING = "the time limit was reached", "reading the statement"
+
 
 def _ignore(_: Any) -> None:
     pass
@@ -37,4 +39,4 @@ class Budget:
 
     def check(self) -> None:
         if self.remaining <= 0:
-            raise OutOfTime("the time limit was reached")
+            raise OutOfTime(TIME_IS_UP)

@@ -13,8 +13,9 @@ from sosproof.algebra.scope import Declarations
 from sosproof.algebra.system import ConstraintSystem, Reading, read
 from sosproof.kernel import Proof
 from sosproof.search import worker
+from sosproof.search.budget import READING, TIME_IS_UP
 from sosproof.search.minimize_result import Findings, Optimum
-from sosproof.search.options import READING, TIME_IS_UP, check_search_options, checked_degree
+from sosproof.search.options import check_search_options, checked_degree
 
 
 def minimize(

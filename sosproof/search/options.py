@@ -5,8 +5,6 @@ from numbers import Real
 from sosproof.algebra import InputError
 from sosproof.algebra.numbers import whole_number
 
-TIME_IS_UP, READING = "the time limit was reached", "reading the statement"
-
 
 def check_search_options(time_limit: float, solver: str | None) -> None:
     if not isinstance(time_limit, Real) or not time_limit > 0:

@@ -31,10 +31,10 @@ from sosproof.moments import (
 from sosproof.moments.clique import Clique
 from sosproof.moments.hierarchy import rescaled
 from sosproof.search import pseudo_solving, worker
-from sosproof.search.budget import Budget
+from sosproof.search.budget import READING, TIME_IS_UP, Budget
 from sosproof.search.minimize import maximize, minimize
 from sosproof.search.minimize_bracket import decimal_below
-from sosproof.search.options import READING, TIME_IS_UP, check_search_options
+from sosproof.search.options import check_search_options
 from sosproof.search.prove import prove
 from sosproof.search.pseudo_bound import ProvedBound, prove_bound
 

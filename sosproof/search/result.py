@@ -11,7 +11,7 @@ from sosproof.algebra.point_text import point_record, point_text
 from sosproof.algebra.system import ConstraintSystem
 from sosproof.answer import Answer
 from sosproof.kernel import Proof
-from sosproof.search.options import READING, TIME_IS_UP
+from sosproof.search.budget import READING, TIME_IS_UP
 
 _MOST_ATTEMPTS_SHOWN = 8
 _MOST_SECONDS_TO_PRINT = 5

@@ -11,7 +11,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from sosproof.algebra import Atom, Expression, InputError, Polynomial, Relation, Variable, substitute
-from sosproof.algebra.application import NamedValue, argument_orders, symbols_in
+from sosproof.algebra.application import NamedValue, argument_orders
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.reading import parse_expressions
@@ -97,8 +97,8 @@ class SosProgram:
         self, name: str, body: Expression | Polynomial, arguments: Sequence[Polynomial], is_function: bool
     ) -> NamedValue | None:
         """What `name(...)` means in text. Without `arguments` they are its variables, if it has any."""
-        symbols = symbols_in(body) if isinstance(body, Expression) else body.symbols
-        orders = [arguments] if arguments else argument_orders(symbols - {*self.unknowns}, self.listings)
+        symbols = body.symbols.difference(self.unknowns)
+        orders = [arguments] if arguments else argument_orders(symbols, self.listings)
         return NamedValue(name, body, orders, is_function) if orders else None
 
     def derivative(self, p: Any, along: Mapping[Any, Any]) -> Polynomial:

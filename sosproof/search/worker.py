@@ -26,7 +26,7 @@ from typing import IO, Any
 from sosproof.algebra import SosproofError, limits
 from sosproof.algebra.allowance import LEAST_SECONDS
 from sosproof.algebra.bounds import current_limits
-from sosproof.search.budget import Budget, OutOfTime
+from sosproof.search.budget import TIME_IS_UP, Budget, OutOfTime
 from sosproof.search.display import on_a_terminal
 
 _GRACE_SECONDS = 0.5  # for a search to notice the deadline itself, which saves starting a new worker
@@ -142,7 +142,7 @@ class _Worker:
         while (wait := deadline - time.monotonic()) > 0:
             with suppress(queue.Empty):
                 return self.messages.get(timeout=min(wait, 0.5))  # type: ignore[no-any-return]
-        return "lost", "the time limit was reached"
+        return "lost", TIME_IS_UP
 
     def stop(self) -> None:
         self.process.kill()
