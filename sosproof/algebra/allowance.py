@@ -9,9 +9,10 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from math import inf
+from numbers import Real
 from time import monotonic
 
-from sosproof.algebra.errors import OutOfMemory, OutOfTime
+from sosproof.algebra.errors import InputError, OutOfMemory, OutOfTime
 
 LEAST_SECONDS = 0.5  # so that even the shortest time limit lets a small input be read, and its faults named
 _SECONDS_BETWEEN_LOOKS = 0.05  # at the memory; a quick job never looks, and so never imports psutil
@@ -31,9 +32,15 @@ class _Allowance:
 _current = ContextVar[_Allowance | None]("allowance", default=None)
 
 
+def require_time_limit(seconds: float) -> None:
+    if not isinstance(seconds, Real) or not seconds > 0:
+        raise InputError(f"time_limit must be a positive number of seconds, not {seconds!r}")
+
+
 @contextmanager
 def time_allowance(seconds: float) -> Iterator[None]:
     """Raises OutOfTime inside the block once it has run that long. Of two, the outer one counts."""
+    require_time_limit(seconds)
     with _shared() as allowance:
         if allowance.seconds < inf:
             yield

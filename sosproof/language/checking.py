@@ -5,7 +5,6 @@ from typing import Any
 from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.errors import OutOfTime, UnfinishedCheck
 from sosproof.algebra.files import PathLike, is_written
-from sosproof.algebra.numbers import require_positive
 from sosproof.kernel import Proof
 from sosproof.kernel.checking import insist, load, select
 from sosproof.language.migration import general_domains
@@ -27,7 +26,6 @@ def check(
     The whole check gets `time_limit` seconds. A file that ends in .sos is a written proof, whose `sos`
     steps get as long again, each.
     """
-    require_positive(time_limit=time_limit)
     try:
         with time_allowance(time_limit):
             if is_written(path):

@@ -99,6 +99,7 @@ def solve(
             break
     if solver == "cvxopt" and solution.message.startswith("ZeroDivisionError") and (tolerance or 0) < _ROUGH:
         # Without an interior, its last steps can end on a singular matrix, as the rounding falls.
+        left = None if time_limit is None else time_limit - (time.monotonic() - started)
         rough = solve(program, solver, _ROUGH, left, None, options, max_iterations)
         return replace(rough, status=Status.INACCURATE) if rough.has_point else rough
     return solution

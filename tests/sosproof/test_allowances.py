@@ -123,3 +123,10 @@ def test_the_length_of_a_call_counts_what_is_inside():
     for _ in range(2):
         p = call("abs", p) * sosproof.polynomial("x0 + x1 + x2")
     assert len(str(p)) / 2 < printed_length(p) < 2 * len(str(p))
+
+
+@pytest.mark.parametrize("limit", [None, 0, float("nan")])
+def test_a_bad_time_limit_is_named(limit):
+    with pytest.raises(sosproof.InputError, match="time_limit must be"):
+        sosproof.check(POWER_80, time_limit=limit)
+    assert CliRunner().invoke(main, ["check", str(POWER_80), "--time-limit", str(limit)]).exit_code == 2
