@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 
 import sosproof
 from sosproof.moments import relaxation
-from sosproof.search import worker
+from sosproof.search.run import worker
 
 _RUNS = 5
 

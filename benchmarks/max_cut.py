@@ -7,7 +7,7 @@ import numpy as np
 
 from sosproof import Polynomial, vector
 from sosproof.moments import relaxation
-from sosproof.search.pseudo_bound import prove_bound
+from sosproof.search.certificate.bound import prove_bound
 
 VERTICES = 20
 

@@ -9,7 +9,7 @@ from scipy.linalg import eigvalsh
 from sklearn.covariance import EmpiricalCovariance, MinCovDet
 
 from sosproof.algorithms import RobustCovariance
-from sosproof.algorithms.validation import Array
+from sosproof.algorithms.common.validation import Array
 
 ROWS = 2000
 # Columns, the fraction of outliers, their distance in deviations, and their own deviation.

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.linear_model import HuberRegressor, RANSACRegressor
 
 from sosproof.algorithms import ListRegression, RobustRegression
-from sosproof.algorithms.validation import Array
+from sosproof.algorithms.common.validation import Array
 
 NOISE, SEEDS = 0.1, range(3)
 CASES = [("clump", 150, 3, 0.2), ("clump", 150, 2, 0.35), ("rival", 150, 3, 0.2), ("spikes", 150, 3, 0.2)]

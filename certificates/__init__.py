@@ -8,13 +8,13 @@ from typing import Any
 
 _HOMES = {
     "catalog": "GROUPS Entry entries group hypotheses theorem",
-    "contraction": "frobenius_contraction",
-    "covariance": "covariance_frobenius_inequality robust_covariance",
-    "gaussians": "gaussian_anticoncentration gaussian_bounded_variance gaussian_hypercontractivity "
+    "build.contraction": "frobenius_contraction",
+    "build.covariance": "covariance_frobenius_inequality robust_covariance",
+    "build.gaussians": "gaussian_anticoncentration gaussian_bounded_variance gaussian_hypercontractivity "
     "gaussian_quadratic_hypercontractivity",
-    "mixtures": "clustering_lemmas mean_separation_by_threshold",
-    "projectors": "subspace_recovery",
-    "thresholds": "Threshold threshold",
+    "build.mixtures": "clustering_lemmas mean_separation_by_threshold",
+    "build.projectors": "subspace_recovery",
+    "build.thresholds": "Threshold threshold",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
 __all__ = sorted(_HOME_OF)

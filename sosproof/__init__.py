@@ -35,26 +35,26 @@ if TYPE_CHECKING:
     )
     from sosproof.algebra.symbolic import to_sympy
     from sosproof.algebra.system import ConstraintSystem, polynomial, relation
-    from sosproof.algorithms.certificate import Certificate
-    from sosproof.algorithms.data_certificates import DataCertificate
-    from sosproof.algorithms.error_bounds import ErrorBound
-    from sosproof.algorithms.verification import Verification
+    from sosproof.algorithms.clustering.verification import Verification
+    from sosproof.algorithms.common.certificate import Certificate
+    from sosproof.algorithms.guarantees.error_bounds import ErrorBound
+    from sosproof.algorithms.guarantees.properties import DataCertificate
     from sosproof.kernel import Proof
     from sosproof.language.checking import check
     from sosproof.language.report import Report
     from sosproof.language.written import check_file, check_text
     from sosproof.moments import Infeasible, PseudoDistribution, SolverFailure, Unbounded
     from sosproof.search.batch import prove_batch
-    from sosproof.search.batch_journal import BatchResult
+    from sosproof.search.batch.journal import BatchResult
+    from sosproof.search.certificate.bound import ProvedBound, prove_bound
     from sosproof.search.certify import certify
-    from sosproof.search.minimize import maximize, minimize
     from sosproof.search.minimize_result import Optimum
+    from sosproof.search.optimize import maximize, minimize
     from sosproof.search.prove import prove
     from sosproof.search.pseudo import ProvablePseudoDistribution, pseudo_distribution
-    from sosproof.search.pseudo_bound import ProvedBound, prove_bound
     from sosproof.search.result import Result
-    from sosproof.search.sos_program import SosProgram
     from sosproof.search.sos_program_result import SosSolution
+    from sosproof.search.synthesis import SosProgram
 
 __all__ = [
     "BatchResult", "Certificate", "ConstraintSystem", "DataCertificate", "ErrorBound", "Infeasible",
@@ -70,25 +70,25 @@ _HOMES = {
     "average limits matrix samples variable variables vector",
     "algebra.symbolic": "to_sympy",
     "algebra.system": "ConstraintSystem polynomial relation",
-    "algorithms.certificate": "Certificate",
-    "algorithms.data_certificates": "DataCertificate",
-    "algorithms.error_bounds": "ErrorBound",
-    "algorithms.verification": "Verification",
+    "algorithms.common.certificate": "Certificate",
+    "algorithms.guarantees.properties": "DataCertificate",
+    "algorithms.guarantees.error_bounds": "ErrorBound",
+    "algorithms.clustering.verification": "Verification",
     "kernel": "Proof",
     "language.checking": "check",
     "language.report": "Report",
     "language.written": "check_file check_text",
     "moments": "Infeasible PseudoDistribution SolverFailure Unbounded",
     "search.batch": "prove_batch",
-    "search.batch_journal": "BatchResult",
+    "search.batch.journal": "BatchResult",
     "search.certify": "certify",
-    "search.minimize": "maximize minimize",
+    "search.optimize": "maximize minimize",
     "search.minimize_result": "Optimum",
     "search.prove": "prove",
     "search.pseudo": "ProvablePseudoDistribution pseudo_distribution",
-    "search.pseudo_bound": "ProvedBound prove_bound",
+    "search.certificate.bound": "ProvedBound prove_bound",
     "search.result": "Result",
-    "search.sos_program": "SosProgram",
+    "search.synthesis": "SosProgram",
     "search.sos_program_result": "SosSolution",
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}

@@ -43,7 +43,7 @@ def command(file: Path, output: Path | None, time_limit: float, solver: str | No
             record = {"file": str(file), "status": "proved", "theorems": list(map(summary, proofs))}
             _finish("valid\n" + "\n\n".join(map(str, proofs)), record, proofs, output, **options)
         from sosproof.language.written import check_file
-        from sosproof.search.display import on_a_terminal
+        from sosproof.search.run.progress import on_a_terminal
 
         with on_a_terminal(str(file)) as progress:
             report = check_file(file, time_limit=time_limit, solver=solver, progress=progress)

@@ -12,7 +12,7 @@ from sosproof.algebra import InputError
 from sosproof.algebra.allowance import LEAST_SECONDS, time_allowance
 from sosproof.algebra.files import is_written
 from sosproof.cli import common
-from sosproof.search.display import on_a_terminal
+from sosproof.search.run.progress import on_a_terminal
 
 if TYPE_CHECKING:
     from sosproof.search.minimize_result import Optimum
@@ -75,7 +75,7 @@ def optimizing_command(name: str, summary: str) -> click.Command:
     def command(
         objective: str, assume: tuple[str, ...], output: Path | None, as_json: bool, **options: Any
     ) -> None:
-        from sosproof.search import minimize
+        from sosproof.search import optimize as minimize
 
         variables = common.take_declarations(options)
         with on_a_terminal(name) as show:

@@ -11,10 +11,10 @@ import click
 from sosproof.algebra import InputError
 from sosproof.algebra.files import reserve_output
 from sosproof.cli import common
-from sosproof.search.display import on_a_terminal
+from sosproof.search.run.progress import on_a_terminal
 
 if TYPE_CHECKING:
-    from sosproof.search.batch_journal import BatchResult
+    from sosproof.search.batch.journal import BatchResult
 
 # A batch exits with the status of the first of these that occurs in it.
 _STATUSES = {

@@ -21,7 +21,7 @@ def command(
     import pandas as pd
 
     from sosproof.algorithms import ListRegression, RobustRegression
-    from sosproof.algorithms.refit import trimmed_count
+    from sosproof.algorithms.common.rows import trimmed_count
 
     if contamination is not None and inlier_fraction is not None:
         raise InputError("give --contamination for one fit or --inlier-fraction for a list, not both")

@@ -7,7 +7,7 @@ import click
 
 from sosproof.cli import common
 from sosproof.cli.optimizing import report, search_options, solve_file
-from sosproof.search.display import on_a_terminal
+from sosproof.search.run.progress import on_a_terminal
 
 
 @click.command("solve", cls=common.MathCommand)

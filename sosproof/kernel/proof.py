@@ -186,12 +186,12 @@ class Proof:
 
     def explain(self) -> str:
         """The derivation, for people."""
-        from sosproof.render.text import derivation
+        from sosproof.render.readers.text import derivation
 
         return derivation(self)
 
     def _repr_html_(self) -> str:
-        from sosproof.render.notebook import fragment
+        from sosproof.render.readers.notebook import fragment
 
         return fragment(self)
 

@@ -18,10 +18,10 @@ from sosproof.algebra.scope import plain_name
 from sosproof.language.diagnostics import Diagnostic, Failure, Source, Span, suggestion
 from sosproof.language.names import Names, placing_errors
 from sosproof.language.statements import Statement, statements
-from sosproof.search.minimize import maximize, minimize
 from sosproof.search.minimize_result import Optimum
-from sosproof.search.sos_program import SosProgram
+from sosproof.search.optimize import maximize, minimize
 from sosproof.search.sos_program_result import SosSolution
+from sosproof.search.synthesis import SosProgram
 
 _AIMS = {"minimize": "minimize", "minimise": "minimize", "maximize": "maximize", "maximise": "maximize"}
 _KEYWORDS = ("problem", "real", "param", "let", "assume", "unknown", "require", *_AIMS)

@@ -19,8 +19,8 @@ from sosproof.language.facts import Fact, Use
 from sosproof.language.justifications import listing
 from sosproof.rules import combination
 from sosproof.rules.rebuilding import Recipe, cooked, recipe_of
-from sosproof.search import worker
-from sosproof.search.budget import Budget
+from sosproof.search.run import worker
+from sosproof.search.run.budget import Budget
 
 Point = dict[str, Any]
 _REFUTING_SECONDS = 10.0  # a step that has failed already is not worth a longer wait
@@ -78,7 +78,7 @@ Refutation = tuple[Point, bool]  # and whether the theorem's hypotheses hold the
 def _decide(
     claim: Relation, named: list[Hypothesis], stated: list[Hypothesis], budget: Budget
 ) -> Recipe | Refutation | None:
-    from sosproof.search.averages import decide
+    from sosproof.search.averages.search import decide
 
     found = decide(claim, [kernel.assume(h) for h in named], named, budget)
     if isinstance(found, Step):
@@ -93,7 +93,7 @@ def _refute(
     budget: Budget,
     point: Point | None = None,
 ) -> Refutation | None:
-    from sosproof.search.averages import refute
+    from sosproof.search.averages.search import refute
 
     point = refute(claim, named, budget) if point is None else point
     if point is None:

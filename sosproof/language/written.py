@@ -22,7 +22,7 @@ from sosproof.language.report import Report
 from sosproof.language.searching import Searcher
 from sosproof.language.statements import Statement, statements
 from sosproof.language.theorem import TheoremChecker, as_failure
-from sosproof.search.options import check_search_options
+from sosproof.search.run.options import check_search_options
 
 Exports = dict[str, Proof | None]
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from sosproof.algebra import InputError
 from sosproof.algebra.files import PathLike, write_atomically
 from sosproof.kernel import Proof
-from sosproof.render import assistants, page, picture, text, typesetting
+from sosproof.render import assistants
+from sosproof.render.readers import page, picture, text, typesetting
 
 FORMATS = {
     "text": ".txt",

@@ -12,7 +12,7 @@ from sosproof.algebra.reading import parse_expressions
 from sosproof.algebra.scope import Scope
 from sosproof.algebra.system import read
 from sosproof.kernel.primitives import brief
-from sosproof.search.ldl import factorise, squares_of_gram
+from sosproof.search.exact.ldl import factorise, squares_of_gram
 
 
 def read_squares(given: Any, variables: Sequence[Variable], place: str) -> list[Square]:

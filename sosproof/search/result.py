@@ -4,21 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from sosproof.algebra import InputError, Relation
+from sosproof.algebra import Relation
 from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.point_text import point_record, point_text
 from sosproof.algebra.system import ConstraintSystem
 from sosproof.answer import Answer
 from sosproof.kernel import Proof
-from sosproof.search.budget import READING, TIME_IS_UP
+from sosproof.search.run.budget import READING, TIME_IS_UP
 
 _MOST_ATTEMPTS_SHOWN = 8
 _MOST_SECONDS_TO_PRINT = 5
-
-
-class UndefinedError(InputError):
-    """A denominator can vanish, or a radicand be negative, where the hypotheses hold."""
 
 
 @dataclass(frozen=True, repr=False)

@@ -12,8 +12,8 @@ from sosproof.algorithms import (
     certify_anticoncentration,
     certify_bounded_variance,
     certify_hypercontractivity,
-    data_certificates,
 )
+from sosproof.algorithms.guarantees import properties
 
 CUBE = np.array(list(product([-1.0, 1.0], repeat=3)))
 
@@ -122,4 +122,4 @@ def test_bad_input_is_named(arguments, options, message):
 
 
 def test_the_example_runs():
-    assert doctest.testmod(data_certificates) == (0, 1)
+    assert doctest.testmod(properties) == (0, 1)

@@ -7,7 +7,8 @@ import pytest
 import sosproof
 from sosproof import certificates
 from sosproof.algebra import InputError, fraction
-from sosproof.algorithms import RobustCovariance, RobustRegression, certify_hypercontractivity, exact
+from sosproof.algorithms import RobustCovariance, RobustRegression, certify_hypercontractivity
+from sosproof.algorithms.common import exact
 
 N, BAD = 150, 3
 

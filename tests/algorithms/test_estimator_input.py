@@ -4,8 +4,8 @@ import pytest
 
 from sosproof.algebra import InputError
 from sosproof.algorithms import ListRegression, RobustClustering, RobustRegression, SubspaceRecovery
-from sosproof.algorithms.progress import Progress
-from sosproof.algorithms.validation import check_independent, robust_scale
+from sosproof.algorithms.common.progress import Progress
+from sosproof.algorithms.common.validation import check_independent, robust_scale
 
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=["age", "mass", "girth"])
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from sosproof.algebra import InputError
-from sosproof.algorithms import ListRegression, list_regression
+from sosproof.algorithms import ListRegression
+from sosproof.algorithms.regression import list_decodable as list_regression
 
 PLANES = np.array([[1.0, 2, 0], [-1, -1, 1], [0, 0, -2]])  # intercept first
 

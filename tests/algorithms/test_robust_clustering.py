@@ -13,7 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sosproof.algebra import InputError
 from sosproof.algorithms import RobustClustering, verify_cluster
-from sosproof.algorithms.membership import Membership
+from sosproof.algorithms.clustering.membership import Membership
 from sosproof.kernel.replay import loads
 from sosproof.moments import CompiledProgram
 

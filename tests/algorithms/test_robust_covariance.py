@@ -8,7 +8,8 @@ from scipy.linalg import eigvalsh
 
 import sosproof
 from sosproof.algebra import InputError, ProofError
-from sosproof.algorithms import RobustCovariance, covariance
+from sosproof.algorithms import RobustCovariance
+from sosproof.algorithms.covariance import estimator as covariance
 
 
 def sample(n=600, d=3, distance=7, seed=0):

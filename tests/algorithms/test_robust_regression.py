@@ -11,7 +11,9 @@ from sklearn.preprocessing import StandardScaler
 
 import sosproof
 from sosproof.algebra import InputError, ProofError
-from sosproof.algorithms import RobustRegression, refit, regression, regression_system
+from sosproof.algorithms import RobustRegression, regression_system
+from sosproof.algorithms.regression import refit
+from sosproof.algorithms.regression import robust as regression
 
 COEF = np.array([2.0, -1.0])
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from sosproof.algorithms import RobustClustering, effort
-from sosproof.algorithms.list_regression import _default_iterations
+from sosproof.algorithms import RobustClustering
+from sosproof.algorithms.clustering import effort
+from sosproof.algorithms.regression.list_decodable import _default_iterations
 
 
 @pytest.mark.parametrize("columns", [2, 10, 14, 20])

@@ -11,7 +11,7 @@ from flint import fmpq, fmpq_mat
 from sosproof import certificates
 from sosproof.algebra import Average, Polynomial, Relation
 from sosproof.algebra.substitution import map_atoms
-from sosproof.certificates.witnesses import hermite_witness
+from sosproof.certificates.build.witnesses import hermite_witness
 
 NODES = [fmpq(9 * k, 10) for k in range(-6, 7)]
 

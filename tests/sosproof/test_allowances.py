@@ -13,7 +13,7 @@ import sosproof
 from sosproof import render
 from sosproof.algebra import allowance, call
 from sosproof.cli.main import main
-from sosproof.render.identity import printed_length
+from sosproof.render.readers.identity import printed_length
 
 SUM = " + ".join(f"x{k}" for k in range(12))
 NAMES = SUM.replace(" +", ",")

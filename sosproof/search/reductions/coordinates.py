@@ -11,9 +11,9 @@ from sosproof.algebra.numbers import binary_exponent
 from sosproof.algebra.polynomial import ZERO
 from sosproof.algebra.substitution import map_atoms
 from sosproof.kernel import Step
-from sosproof.search.bases import exponents
-from sosproof.search.goal import Goal, Reduction, discharge
-from sosproof.search.reductions.rewriting import coefficients, fresh_variables
+from sosproof.search.certificate.bases import exponents
+from sosproof.search.exact.rewriting import coefficients, fresh_variables
+from sosproof.search.reductions.goal import Goal, Reduction, discharge
 
 
 def straighten(goal: Goal) -> Reduction | None:

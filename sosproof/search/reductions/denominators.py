@@ -13,9 +13,9 @@ from sosproof.algebra.gram import Square
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
 from sosproof.kernel.derived import product_of, root, suppose
-from sosproof.search.ansatz import Part
-from sosproof.search.bases import Shapes, exponents
-from sosproof.search.goal import Goal, Reduction
+from sosproof.search.certificate.ansatz import Part
+from sosproof.search.certificate.bases import Shapes, exponents
+from sosproof.search.reductions.goal import Goal, Reduction
 
 Summand = tuple[tuple[Step, ...], Square]  # a product of facts, times a weighted square
 

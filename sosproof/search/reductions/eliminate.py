@@ -9,8 +9,8 @@ from sosproof.algebra import Atom, Call, Polynomial, Relation
 from sosproof.algebra.functions import calls_in
 from sosproof.kernel import Step
 from sosproof.kernel.derived import constant, product_of, restate
-from sosproof.search.goal import NO_DEGREE, Goal, Reduction
-from sosproof.search.reductions.rewriting import coefficients, factors, quotient, rewritten
+from sosproof.search.exact.rewriting import coefficients, factors, quotient, rewritten
+from sosproof.search.reductions.goal import NO_DEGREE, Goal, Reduction
 
 
 def eliminate_linear(goal: Goal, homogeneous_only: bool = False) -> Reduction | None:

@@ -4,7 +4,7 @@ from sosproof import kernel
 from sosproof.algebra import Polynomial, Relation, Variable
 from sosproof.kernel import Step
 from sosproof.kernel.derived import square
-from sosproof.search.goal import Goal, Reduction, discharge
+from sosproof.search.reductions.goal import Goal, Reduction, discharge
 
 
 def halve_exponents(goal: Goal) -> Reduction | None:

@@ -4,8 +4,8 @@ from sosproof import kernel
 from sosproof.algebra import Atom, Call, Polynomial, Relation
 from sosproof.kernel import Step
 from sosproof.kernel.derived import product_of, root, square, suppose
-from sosproof.search.goal import NO_DEGREE, Goal, Reduction
-from sosproof.search.reductions.rewriting import factors, quotient, rewritten
+from sosproof.search.exact.rewriting import factors, quotient, rewritten
+from sosproof.search.reductions.goal import NO_DEGREE, Goal, Reduction
 
 _MOST_TERMS = 1000
 _MOST_FREE_SPLITS = 9  # so few cases that each can have the whole effort

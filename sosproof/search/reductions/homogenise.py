@@ -6,8 +6,8 @@ from sosproof import kernel
 from sosproof.algebra import Atom, Polynomial, Relation
 from sosproof.kernel import Step
 from sosproof.kernel.derived import constant
-from sosproof.search.goal import Goal, Reduction
-from sosproof.search.reductions.rewriting import homogeneous_parts, rewritten
+from sosproof.search.exact.rewriting import homogeneous_parts, rewritten
+from sosproof.search.reductions.goal import Goal, Reduction
 
 
 def homogenise(goal: Goal, weights: Mapping[Atom, int] = {}) -> Reduction | None:

@@ -9,10 +9,10 @@ from sosproof import kernel
 from sosproof.algebra import Polynomial, Relation
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel.derived import constant
-from sosproof.search.explorer import Explorer, Minimum
-from sosproof.search.goal import Goal, Reduction
-from sosproof.search.points import Point, roundings
+from sosproof.search.exact.points import Point, roundings
+from sosproof.search.points.explorer import Explorer, Minimum
 from sosproof.search.reductions.coordinates import in_coordinates
+from sosproof.search.reductions.goal import Goal, Reduction
 
 _STAGE = "lowered"
 

@@ -3,8 +3,8 @@
 from sosproof import kernel
 from sosproof.algebra import FALSE
 from sosproof.kernel.derived import by_contradiction, negation, suppose
-from sosproof.search.goal import Goal, Reduction
-from sosproof.search.reductions.rewriting import factors
+from sosproof.search.exact.rewriting import factors
+from sosproof.search.reductions.goal import Goal, Reduction
 
 
 def as_contradiction(goal: Goal) -> Reduction | None:

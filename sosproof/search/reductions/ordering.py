@@ -6,7 +6,7 @@ from sosproof import kernel
 from sosproof.algebra import Polynomial, Relation, Variable
 from sosproof.kernel import Step
 from sosproof.kernel.derived import suppose
-from sosproof.search.goal import Goal, Reduction, discharge
+from sosproof.search.reductions.goal import Goal, Reduction, discharge
 
 
 def order_variables(goal: Goal) -> Reduction | None:

@@ -7,8 +7,8 @@ from sosproof import kernel
 from sosproof.algebra import Atom, Polynomial, Relation
 from sosproof.kernel import Step
 from sosproof.kernel.derived import by_contradiction, negation, suppose
-from sosproof.search.goal import NO_DEGREE, Goal, Reduction
-from sosproof.search.reductions.rewriting import coefficients, rewritten
+from sosproof.search.exact.rewriting import coefficients, rewritten
+from sosproof.search.reductions.goal import NO_DEGREE, Goal, Reduction
 
 
 def square_away(goal: Goal) -> list[Reduction]:

@@ -1,6 +1,6 @@
 """Dropping the facts that share no unknown with the target, even through other facts."""
 
-from sosproof.search.goal import Goal, Reduction
+from sosproof.search.reductions.goal import Goal, Reduction
 
 
 def drop_unrelated(goal: Goal) -> Reduction | None:

@@ -3,7 +3,7 @@
 from sosproof import kernel
 from sosproof.algebra import Atom, Polynomial, Relation
 from sosproof.kernel.derived import suppose
-from sosproof.search.goal import Goal, Reduction
+from sosproof.search.reductions.goal import Goal, Reduction
 
 
 def split_domain(goal: Goal) -> Reduction | None:

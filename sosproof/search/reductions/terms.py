@@ -14,12 +14,7 @@ from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.algebra.relation import defining_facts
 from sosproof.kernel import Step
 from sosproof.kernel.derived import constant, product_of, restate, square
-from sosproof.search.goal import Goal, Reduction, discharge
-from sosproof.search.reductions.denominators import Denominator, divided
-from sosproof.search.reductions.eliminate import clear_denominators
-from sosproof.search.reductions.homogenise import homogenise
-from sosproof.search.reductions.radicals import take_roots
-from sosproof.search.reductions.rewriting import (
+from sosproof.search.exact.rewriting import (
     all_cleared,
     coefficients,
     fresh_variables,
@@ -28,7 +23,12 @@ from sosproof.search.reductions.rewriting import (
     rewritten,
     vanishing,
 )
-from sosproof.search.sum_of_terms import SumOfTerms
+from sosproof.search.reductions.denominators import Denominator, divided
+from sosproof.search.reductions.eliminate import clear_denominators
+from sosproof.search.reductions.goal import Goal, Reduction, discharge
+from sosproof.search.reductions.homogenise import homogenise
+from sosproof.search.reductions.radicals import take_roots
+from sosproof.search.reductions.sum_of_terms import SumOfTerms
 
 _UNIT = Polynomial.of(1)
 

@@ -4,8 +4,8 @@ from sosproof import kernel
 from sosproof.algebra import Polynomial
 from sosproof.kernel import Step
 from sosproof.kernel.derived import root, square
-from sosproof.search.goal import Goal, Reduction
-from sosproof.search.reductions.rewriting import factors
+from sosproof.search.exact.rewriting import factors
+from sosproof.search.reductions.goal import Goal, Reduction
 
 
 def tighten(goal: Goal, keep_degree: bool) -> Reduction | None:

@@ -7,7 +7,7 @@ import pytest
 from sosproof import InputError, kernel, render
 from sosproof.algebra import Polynomial, Variable, variables
 from sosproof.kernel import Proof
-from sosproof.render.statement import statement
+from sosproof.render.assistants.statement import statement
 
 PROGRAMS = {"coq": "coqc", "lean": "lean"}
 STANDARD_AXIOMS = {

@@ -6,7 +6,7 @@ from sosproof import kernel, render
 from sosproof.algebra import Polynomial, variables
 from sosproof.algebra.system import read
 from sosproof.kernel import Proof, derived
-from sosproof.render.outline import outline
+from sosproof.render.readers.outline import outline
 
 
 def all_lines(lines):

@@ -16,8 +16,8 @@ from sosproof import kernel, render
 from sosproof.algebra import variables
 from sosproof.algebra.system import relation
 from sosproof.kernel import Proof
-from sosproof.render.layout import layout
-from sosproof.render.outline import outline
+from sosproof.render.readers.layout import layout
+from sosproof.render.readers.outline import outline
 
 
 class Page(HTMLParser):

@@ -6,10 +6,10 @@ import pytest
 import sosproof
 from sosproof import Polynomial, Proof, average, kernel, samples
 from sosproof.algebra.system import read
-from sosproof.search.averages import decide, find_averaged_proof
-from sosproof.search.averages_repeats import find_repeating_sample
-from sosproof.search.averages_samples import find_sample
-from sosproof.search.budget import Budget
+from sosproof.search.averages.repeats import find_repeating_sample
+from sosproof.search.averages.samples import find_sample
+from sosproof.search.averages.search import decide, find_averaged_proof
+from sosproof.search.run.budget import Budget
 
 KINDS = dict.fromkeys(["eps", "c", "s", "m"], "param") | {"u": "real", "v": "real", "a": "data"}
 AGREEING = ["z^2 == z", "E[z] >= 1 - eps", "z*(a - b) == 0", "E[a^2] - E[a]^2 <= s", "E[b^2] - E[b]^2 <= s"]

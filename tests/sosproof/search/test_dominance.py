@@ -4,7 +4,7 @@ import pytest
 from sosproof import kernel
 from sosproof.algebra import Polynomial, Variable, rational, variables
 from sosproof.moments.reduction import monomials
-from sosproof.search.dominance import dominant_squares
+from sosproof.search.exact.dominance import dominant_squares
 
 x, y = variables("x y")
 

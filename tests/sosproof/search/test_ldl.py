@@ -5,7 +5,7 @@ from flint import fmpq, fmpq_mat
 
 from sosproof.algebra import Polynomial, variable, variables
 from sosproof.algebra.gram import expand_squares
-from sosproof.search.ldl import factorise, squares_of_gram
+from sosproof.search.exact.ldl import factorise, squares_of_gram
 
 
 def random_matrix(rng, rows, columns):

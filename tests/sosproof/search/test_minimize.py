@@ -12,11 +12,11 @@ import sosproof
 from sosproof import InputError, maximize, minimize
 from sosproof.algebra import evaluate, fraction
 from sosproof.algebra.system import read
-from sosproof.search import minimize as module
-from sosproof.search.budget import Budget
-from sosproof.search.minimize_curves import escaping_curve
-from sosproof.search.minimize_points import Candidates
+from sosproof.search import optimize as module
 from sosproof.search.minimize_result import number_text
+from sosproof.search.points.candidates import Candidates
+from sosproof.search.points.curves import escaping_curve
+from sosproof.search.run.budget import Budget
 
 MOTZKIN = "x^4*y^2 + x^2*y^4 - 3*x^2*y^2 + 1"
 CUT = "(5 - a*b - b*c - c*d - d*f - f*a)/2"

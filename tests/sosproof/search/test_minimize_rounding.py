@@ -1,7 +1,7 @@
 import numpy as np
 
 from sosproof.moments import relaxation
-from sosproof.search.minimize_rounding import atoms_of, gaussian_points, pseudo_mean
+from sosproof.search.optimize.atoms import atoms_of, gaussian_points, pseudo_mean
 
 
 def test_a_flat_extension_gives_every_minimiser_without_a_descent():

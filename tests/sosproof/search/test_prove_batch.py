@@ -8,7 +8,8 @@ import sympy
 
 import sosproof
 from sosproof import InputError, prove_batch
-from sosproof.search import batch, worker
+from sosproof.search import batch
+from sosproof.search.run import worker
 
 ROWS = [
     {"id": "am-gm", "claim": "x*y <= 1/4", "assume": ["x + y == 1"], "source": "ignored"},

@@ -9,7 +9,7 @@ import pytest
 import sympy
 
 import sosproof
-from sosproof.search import worker
+from sosproof.search.run import worker
 
 # True, and far beyond any search.
 HARD = " + ".join(f"x{k}/(x{(k + 1) % 11} + x{(k + 2) % 11})" for k in range(11)) + " >= 11/2"

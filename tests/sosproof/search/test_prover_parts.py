@@ -10,18 +10,18 @@ from sosproof.algebra.gram import expand_squares
 from sosproof.algebra.system import polynomial, read, relation
 from sosproof.sdp import pack
 from sosproof.sdp.interior import deepest_point
-from sosproof.search.ansatz import Part
-from sosproof.search.budget import Budget
-from sosproof.search.certificate import find_certificate
-from sosproof.search.completion import completions
-from sosproof.search.goal import Goal
-from sosproof.search.lattice import orthogonal_lattice
-from sosproof.search.points import GENERATOR, Point, simplest_between
+from sosproof.search.certificate.ansatz import Part
+from sosproof.search.certificate.find import find_certificate
+from sosproof.search.exact.lattice import orthogonal_lattice
+from sosproof.search.exact.points import GENERATOR, Point, simplest_between
+from sosproof.search.exact.roots import isolating_intervals, narrowed
+from sosproof.search.exact.squares_of import short_squares
+from sosproof.search.points.completion import completions
+from sosproof.search.prover.strategy import find_proof
+from sosproof.search.reductions.goal import Goal
 from sosproof.search.reductions.ordering import order_variables
 from sosproof.search.reductions.split import split_domain
-from sosproof.search.roots import isolating_intervals, narrowed
-from sosproof.search.squares_of import short_squares
-from sosproof.search.strategy import find_proof
+from sosproof.search.run.budget import Budget
 
 x, y = variables("x y")
 

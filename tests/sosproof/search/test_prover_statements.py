@@ -12,7 +12,7 @@ from sosproof.algebra.system import read
 from sosproof.kernel import Proof
 from sosproof.kernel.replay import loads
 from sosproof.kernel.writing import dumps
-from sosproof.search.budget import Budget, OutOfTime
+from sosproof.search.run.budget import Budget, OutOfTime
 from sosproof.search.settle import settle
 
 MOTZKIN = "x^4*y^2 + x^2*y^4 + z^6 - 3*x^2*y^2*z^2"
@@ -254,7 +254,8 @@ def test_a_lying_solver_gives_no_verdict(monkeypatch):
     import numpy as np
 
     from sosproof.sdp.interior import Depth
-    from sosproof.search import counterexample, gram_numerics
+    from sosproof.search.certificate import gram_numerics
+    from sosproof.search.points import counterexample
 
     monkeypatch.setattr(counterexample.Refuter, "search", lambda *_: None)
     monkeypatch.setattr(

@@ -9,7 +9,7 @@ from sosproof.algebra import Variable
 from sosproof.kernel.derived import square
 from sosproof.moments import MomentProgram, Unbounded, largest, norm, quadratic_form, relaxation, squared_norm
 from sosproof.moments.reduction import monomials
-from sosproof.search.pseudo_bound import prove_bound
+from sosproof.search.certificate.bound import prove_bound
 
 x, y, z = variables("x y z")
 MOTZKIN = "x^4*y^2 + x^2*y^4 - 3*x^2*y^2 + 1"

@@ -5,8 +5,8 @@ import pytest
 
 from sosproof import Infeasible, InputError, Polynomial, pseudo_distribution, sdp, variables, vector
 from sosproof.moments import MomentProgram, SolverFailure, Unbounded, largest, norm, relaxation, squared_norm
-from sosproof.search.budget import Budget
-from sosproof.search.pseudo_verdicts import exact_refutation, is_sound_ray, shown_unbounded
+from sosproof.search.pseudo.verdicts import exact_refutation, is_sound_ray, shown_unbounded
+from sosproof.search.run.budget import Budget
 
 x, y, z = variables("x y z")
 GOLDSTEIN_PRICE = (1 + (x + y + 1) ** 2 * (19 - 14 * (x + y) + 3 * (x + y) ** 2)) * (

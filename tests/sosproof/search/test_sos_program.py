@@ -8,9 +8,9 @@ import sympy
 
 import sosproof
 from sosproof import InputError, SosProgram
-from sosproof.search import sos_program as module
-from sosproof.search.budget import Budget
-from sosproof.search.sos_program_search import search
+from sosproof.search import synthesis as module
+from sosproof.search.run.budget import Budget
+from sosproof.search.synthesis.search import search
 
 
 def best_constant(claim, assume=(), aim="maximize", **options):

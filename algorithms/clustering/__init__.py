@@ -1,0 +1,1 @@
+"""Robust clustering of Gaussian mixtures."""

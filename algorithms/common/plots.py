@@ -1,0 +1,195 @@
+"""Pictures of a fit and of its pseudo-moment matrix.
+
+Each function draws on the axes `ax`, or on a new figure, and returns the figure.
+"""
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+from flint import fmpq
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import leaves_list, linkage
+
+from sosproof.algebra import Polynomial
+from sosproof.algorithms.common.rows import subsample
+from sosproof.algorithms.common.validation import Array, Rows
+from sosproof.moments import PseudoDistribution
+
+_MOST_POINTS = 4000
+_MARKERS = "os^Dv<>ph*"
+
+
+def _axes(ax: Axes | None, title: str, across: str, up: str) -> Axes:
+    if ax is None:
+        ax = Figure(figsize=(6.4, 4.8), layout="constrained").add_subplot()
+    # Column names are the user's text: a pair of dollar signs in one is not a formula.
+    ax.set_title(title, parse_math=False)
+    ax.set_xlabel(across, parse_math=False)
+    ax.set_ylabel(up, parse_math=False)
+    return ax
+
+
+def _finish(ax: Axes) -> Figure:
+    ax.legend(fontsize="small", framealpha=0.8)
+    return cast(Figure, ax.figure)
+
+
+def _scatter(ax: Axes, points: Array, labels: Rows, group: str, rest: str = "outliers") -> None:
+    """Groups get a colour and a marker each, and label -1 a cross. Far crosses sit on the frame."""
+    kept = points[labels >= 0] if (labels >= 0).any() else points
+    reach = 6 * np.ptp(kept, axis=0)
+    reach[reach == 0] = np.inf
+    shown = np.clip(points, kept.min(axis=0) - reach, kept.max(axis=0) + reach)
+    drawn = np.isin(np.arange(len(points)), subsample(len(points), _MOST_POINTS, 0))
+    size = 16 if len(points) < 1000 else 4
+    style: dict[str, Any]
+    for label in np.unique(labels):
+        rows = labels == label
+        if label >= 0:
+            style = {"color": f"C{label}", "marker": _MARKERS[label % len(_MARKERS)], "linewidths": 0}
+            name = f"{group.format(label)} ({rows.sum()})"
+        else:
+            style = {"color": "0.35", "marker": "x", "linewidths": 0.8}
+            moved = (shown != points).any(axis=1).sum()
+            name = f"{rest} ({rows.sum()}" + (f", {moved} drawn nearer)" if moved else ")")
+        ax.scatter(shown[rows & drawn, 0], shown[rows & drawn, 1], s=size, alpha=0.8, label=name, **style)
+
+
+def _ellipse(ax: Axes, center: Array, covariance: Array, **style: Any) -> None:
+    """The curve that holds 95% of a Gaussian in the plane."""
+    variances, directions = np.linalg.eigh(covariance)
+    angles = np.linspace(0, 2 * np.pi, 200)
+    radii = np.sqrt(-2 * np.log(0.05) * np.maximum(variances, 0))
+    ax.plot(*(center + (np.c_[np.cos(angles), np.sin(angles)] * radii) @ directions.T).T, lw=1.2, **style)
+
+
+def plot_regression(
+    X: Array,
+    y: Array,
+    coefs: Array,
+    intercepts: Array,
+    labels: Rows,
+    names: Sequence[str],
+    target: str = "y",
+    ax: Axes | None = None,
+) -> Figure:
+    """One linear fit for each row of `coefs`; `labels` gives each data row's fit, or -1."""
+    fitted = X @ coefs.T + intercepts
+    group = "inliers" if len(coefs) == 1 else "fit {}"
+    if X.shape[1] == 1:
+        ax = _axes(ax, "Robust regression", names[0], target)
+        _scatter(ax, np.c_[X, y], labels, group)
+        ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+        ends = np.array(ax.get_xlim())
+        for j, (slope, intercept) in enumerate(zip(coefs[:, 0], intercepts, strict=True)):
+            ax.plot(ends, intercept + slope * ends, color=f"C{j}", lw=1.2)
+    else:
+        ax = _axes(ax, "Robust regression", f"fitted {target}", "residual")
+        nearest = fitted[np.arange(len(y)), np.abs(fitted - y[:, None]).argmin(axis=1)]
+        _scatter(ax, np.c_[nearest, y - nearest], labels, group)
+        ax.axhline(0, color="0.6", lw=0.8)
+    return _finish(ax)
+
+
+def plot_covariance(
+    X: Array,
+    location: Array,
+    covariance: Array,
+    inliers: NDArray[np.bool_],
+    names: Sequence[str],
+    ax: Axes | None = None,
+) -> Figure:
+    """The robust and the plain 95% ellipses, in the plane where they differ most."""
+    plain = np.atleast_2d(np.cov(X.T))
+    whiten = _whitener(covariance)
+    directions = whiten @ np.linalg.eigh(whiten.T @ plain @ whiten)[1][:, ::-1]
+    ax, points, plane = _project(ax, "Robust covariance", X, directions, names, "robustly whitened direction")
+    _scatter(ax, points, inliers.astype(np.intp) - 1, "inliers")
+    if plane is not None:
+        _ellipse(ax, location @ plane, plane.T @ covariance @ plane, color="C0", label="robust, 95%")
+        ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
+        _ellipse(ax, X.mean(axis=0) @ plane, plane.T @ plain @ plane, color="C3", ls="--", label="plain, 95%")
+    return _finish(ax)
+
+
+def _whitener(covariance: Array) -> Array:
+    spread = np.sqrt(np.diag(covariance))
+    variances, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
+    return np.asarray(directions / np.sqrt(np.maximum(variances, 1e-14)) / spread[:, None])
+
+
+def _project(
+    ax: Axes | None, title: str, X: Array, directions: Array, names: Sequence[str], called: str
+) -> tuple[Axes, Array, Array | None]:
+    """One or two columns are shown as they are, and more along the first two `directions`."""
+    if X.shape[1] == 1:
+        return _axes(ax, title, names[0], "row"), np.c_[X, np.arange(len(X))], None
+    if X.shape[1] == 2:
+        return _axes(ax, title, names[0], names[1]), X, np.eye(2)
+    return _axes(ax, title, f"{called} 1", f"{called} 2"), X @ directions[:, :2], directions[:, :2]
+
+
+def plot_clusters(
+    X: Array, labels: Rows, means: Array, covariances: Array, names: Sequence[str], ax: Axes | None = None
+) -> Figure:
+    """The clusters and their 95% ellipses, in the plane where their means and spreads differ most."""
+    offsets = means - means.mean(axis=0)
+    whiten = _whitener(covariances.mean(axis=0) + offsets.T @ offsets / len(means))
+    spreads = whiten.T @ covariances @ whiten
+    contrast = ((np.eye(X.shape[1]) - spreads) @ (np.eye(X.shape[1]) - spreads)).sum(axis=0)
+    directions = whiten @ np.linalg.eigh(contrast)[1][:, ::-1]
+    ax, points, plane = _project(ax, "Robust clustering", X, directions, names, "separating direction")
+    _scatter(ax, points, labels, "cluster {}")
+    if plane is not None:
+        for j, (mean, covariance) in enumerate(zip(means, covariances, strict=True)):
+            _ellipse(ax, mean @ plane, plane.T @ covariance @ plane, color=f"C{j}")
+    return _finish(ax)
+
+
+def plot_subspaces(angles: Array, inliers: int, ax: Axes | None = None) -> Figure:
+    """Each candidate's angles to the rows, sorted: a true subspace shows a low shelf, then a step."""
+    ax = _axes(ax, "Subspace recovery", "rows, nearest first", "angle to the subspace (degrees)")
+    for j, column in enumerate(np.degrees(angles).T):
+        ax.semilogy(np.arange(len(column)) + 1, np.sort(np.maximum(column, 1e-6)), label=f"subspace {j}")
+    ax.axvline(inliers, color="0.4", ls="--", lw=0.8, label="stated inlier fraction")
+    return _finish(ax)
+
+
+def plot_moment_matrix(
+    matrix: Array,
+    title: str,
+    names: Sequence[str] | None = None,
+    *,
+    group: bool = False,
+    ax: Axes | None = None,
+) -> Figure:
+    """A heat map. `group` puts similar rows side by side; `names` label up to 30 rows."""
+    order = np.arange(len(matrix))
+    if group and len(matrix) > 2:
+        lengths = np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)
+        order = leaves_list(linkage(matrix / lengths, "average", optimal_ordering=True))
+    side = "rows, similar ones side by side" if group else ""
+    ax = _axes(ax, title, side, side)
+    top = np.abs(matrix).max() or 1.0
+    signed = matrix.min() < -0.1 * top
+    colors = {"cmap": "RdBu_r", "vmin": -top} if signed else {"cmap": "Blues", "vmin": 0}
+    image = ax.imshow(matrix[np.ix_(order, order)], vmax=top, interpolation="nearest", **colors)
+    ax.figure.colorbar(image, ax=ax, label="pseudo-expectation", shrink=0.85)
+    if names is not None and len(names) <= 30:
+        ticks, shown = np.arange(len(order)), [names[i] for i in order.tolist()]
+        ax.set_xticks(ticks, shown, rotation=90, fontsize="x-small", parse_math=False)
+        ax.set_yticks(ticks, shown, fontsize="x-small", parse_math=False)
+    else:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+    return cast(Figure, ax.figure)
+
+
+def plot_basis_moments(E: PseudoDistribution, basis: Sequence[Polynomial], ax: Axes | None = None) -> Figure:
+    """The pseudo-moment matrix of a basis whose entries are multiples of monomials."""
+    names = [str(Polynomial(dict.fromkeys(entry.terms, fmpq(1)))) for entry in basis]
+    return plot_moment_matrix(E.outer(basis), "Pseudo-moments of the fit", names, ax=ax)

@@ -1,0 +1,1 @@
+"""The constraint systems of the papers, written out for small data."""

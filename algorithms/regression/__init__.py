@@ -1,0 +1,1 @@
+"""Robust and list-decodable linear regression."""

@@ -1,0 +1,1 @@
+"""The library's lemmas that are built in Python, at any parameters."""

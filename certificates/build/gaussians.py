@@ -1,0 +1,109 @@
+"""Certifiable properties of the standard Gaussian in a given dimension.
+
+The hypotheses say that the sample x has the Gaussian's moments, as far as the proof reads them. Putting A^T*v
+for v, or A^T*Q*A for Q, gives the same for any covariance.
+"""
+
+from itertools import combinations_with_replacement
+from math import comb, prod
+
+from sosproof import kernel, rules
+from sosproof.algebra import InputError, rational
+from sosproof.algebra.numbers import Number, whole_number
+from sosproof.certificates.build.drafting import Draft, Rewrite, have
+from sosproof.certificates.build.notation import (
+    Vector,
+    dot,
+    flat,
+    form,
+    matrix,
+    mean,
+    norm,
+    norm_sign,
+    points,
+    upper,
+    vector,
+)
+from sosproof.certificates.build.signs import gaussian_moment
+from sosproof.certificates.build.witnesses import hermite_witness
+from sosproof.kernel import Proof
+from sosproof.rules.terms import Term
+
+MOST_MOMENTS = 1_000
+
+
+def gaussian_hypercontractivity(d: int = 3, t: int = 2) -> Proof:
+    """`E[<x, v>^(2t)] <= (2t - 1)!!*E[<x, v>^2]^t`."""
+    t = whole_number("t", t, 2, 20)
+    draft, x, moments = _gaussian(d, [2, 2 * t])
+    a = dot(x, vector("v", d))
+    claim = mean(a ** (2 * t)) <= gaussian_moment(2 * t) * mean(a**2) ** t
+    return draft.theorem(
+        "gaussian_hypercontractivity",
+        f"Linear forms of a Gaussian in dimension {d} are hypercontractive at order {2 * t}. "
+        "Source: Kothari and Steurer 2017, as Corollary 4.1.4 uses it.",
+        have("hypercontractive", claim, modulo=moments),
+    )
+
+
+def gaussian_bounded_variance(d: int = 3) -> Proof:
+    """`Var(x^T*Q*x) <= 2*|Q|^2` for any matrix Q."""
+    draft, x, moments = _gaussian(d, [2, 4])
+    q = matrix("Q", d)
+    value = form(q, x)
+    skew = norm_sign(q[a][b] - q[b][a] for a, b in upper(d) if a < b)
+    return draft.theorem(
+        "gaussian_bounded_variance",
+        f"Quadratic forms of a Gaussian in dimension {d} have variance at most twice the squared Frobenius "
+        "norm. Source: Bakshi and Kothari 2020, Lemma 2.7.6.",
+        have("bounded", mean(value**2) - mean(value) ** 2 <= 2 * norm(flat(q)), skew, modulo=moments),
+    )
+
+
+def gaussian_quadratic_hypercontractivity(d: int = 2) -> Proof:
+    """`E[(x^T*Q*x - tr Q)^4] <= 15*Var(x^T*Q*x)^2`. The gap is 48 times `|Q|^4 - |Q^2|^2`."""
+    draft, x, moments = _gaussian(d, [2, 4, 6, 8])
+    q = matrix("Q", d, symmetric=True)
+    centred = form(q, x) - Term.sum(q[a][a] for a in range(d))
+    gap = kernel.add([rules.frobenius_product(q, q)], [48])
+    return draft.theorem(
+        "gaussian_quadratic_hypercontractivity",
+        f"Quadratic forms of a Gaussian in dimension {d} are hypercontractive at order 4. "
+        "Source: Bakshi and Kothari 2020, Fact 2.7.2.",
+        have("hypercontractive", mean(centred**4) <= 15 * mean(centred**2) ** 2, gap, modulo=moments),
+    )
+
+
+def gaussian_anticoncentration(d: int = 2, delta: Number | str = "2/3") -> Proof:
+    """Both halves of (delta, C*delta)-anti-concentration with C < 1. Its degree is about 6/delta^2."""
+    width = rational(delta)
+    if not 0 < width <= 1 or width * 5 < 1:
+        raise InputError(f"delta must be from 1/5 to 1, not {width}")
+    m = 2 * int((3 / (2 * width**2)).floor())
+    draft, x, moments = _gaussian(d, list(range(2, 2 * m + 1, 2)))
+    witness, v = hermite_witness(m, width), vector("v", d)
+    a, length = dot(x, v), norm(v)
+    p, scale = witness.at(a, length), Term(width**2)
+    covered = length ** (m - 1) * a**2 + scale * p**2 >= scale * length**m
+    return draft.theorem(
+        "gaussian_anticoncentration",
+        f"A Gaussian in dimension {d} is certifiably anti-concentrated at delta = {width}. The witness is "
+        f"He_{m + 1}(x)/x, scaled to 1 at 0, and its mean square is {witness.gamma}. "
+        "Source: Bakshi and Kothari 2021, Definition 5.5.1 and Theorem 121.",
+        have("witness", covered, witness.covers(a, norm_sign(v))),
+        have("anti", mean(p**2) <= Term(witness.gamma) * length**m, modulo=moments),
+    )
+
+
+def _gaussian(d: int, orders: list[int]) -> tuple[Draft, Vector, list[Rewrite]]:
+    d = whole_number("d", d, 1, 9)
+    if (count := sum(comb(d + order - 1, order) for order in orders)) > MOST_MOMENTS:
+        raise InputError(f"this needs {count:,} moments in dimension {d}, and the limit is {MOST_MOMENTS:,}")
+    draft, x, moments = Draft(), points("x", d, weight=0), list[Rewrite]()
+    for order in orders:
+        for chosen in combinations_with_replacement(range(d), order):
+            powers = [chosen.count(a) for a in range(d)]
+            moment = mean(Term.product(x[a] ** e for a, e in enumerate(powers)))
+            label = "moment_" + "_".join(map(str, powers))
+            moments.append((moment, draft.equate(label, moment, prod(map(gaussian_moment, powers)))))
+    return draft, x, moments

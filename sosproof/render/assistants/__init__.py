@@ -1,0 +1,72 @@
+"""Exports to Lean 4 and Coq.
+
+A file holds a small checker with its proof of soundness, the certificates as data, and a proof term that
+joins the checker's verdicts to the statement as it was written. No tactic ever sees the user's formulas.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from importlib.resources import files
+
+from sosproof.algebra import InputError, Variable
+from sosproof.kernel import Proof
+from sosproof.render.assistants.dialects import Coq, Dialect, Lean
+from sosproof.render.assistants.script import Script
+from sosproof.render.assistants.statement import Statement, needs_sample_size, statement
+
+MOST_CHARACTERS = 20_000_000
+
+
+def lean(proof: Proof, n: int | None = None) -> str:
+    """A Lean 4 file that needs no library. A theorem about averages is stated on n points."""
+    return _file(Lean(), proof, n)
+
+
+def coq(proof: Proof, n: int | None = None) -> str:
+    """A Coq file that needs the standard library alone. A theorem about averages is stated on n points."""
+    return _file(Coq(), proof, n)
+
+
+def _file(dialect: Dialect, proof: Proof, n: int | None) -> str:
+    stated = statement(proof, n)
+    script = Script(dialect, stated)
+    end, has_sqrt = script.conclusion(), script.has_sqrt
+    inner_names = [*map(script.name, stated.variables), *(f"h{k}" for k in range(len(stated.assumptions)))]
+    inner_claim = _proposition(dialect, stated, script.name)
+    main = dialect.main(inner_claim, inner_names, script.environment, script.body, end, has_sqrt)
+    variables = [*stated.variables, *(v for assumption in stated.assumptions for v in assumption.for_all)]
+    names = dialect.identifiers(v.name for v in variables)
+    theorem = dialect.identifiers([proof.name or "claim"]).popitem()[1]
+    header = [
+        f"A proof exported by sosproof for {dialect.title}. To check it, run: {dialect.command}",
+        "The theorem is at the end. The rest is its proof: a checker of certificates with a proof that it is",
+        "sound, then the certificates. None of that needs to be read or trusted.",
+    ]
+    notes = [
+        *proof.comment.splitlines(),
+        *([f"Averages are written out on {n} points."] if needs_sample_size(proof) else []),
+        *(f"{new} stands for {old}" for old, new in names.items() if old != new.strip("«»")),
+    ]
+    claim = dialect.for_readers(_proposition(dialect, stated, lambda v: names[v.name]))
+    sections = [
+        dialect.comment(header),
+        files(__package__).joinpath(dialect.checker).read_text("utf-8").rstrip(),
+        "\n".join(script.data.definitions),
+        main,
+        (dialect.comment(notes) + "\n" if notes else "") + dialect.theorem(theorem, claim, has_sqrt),
+    ]
+    text = "\n\n".join(sections) + "\n"
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"the {dialect.title} file would have {len(text):,} characters, too many to check")
+    return text
+
+
+def _proposition(dialect: Dialect, stated: Statement, name: Callable[[Variable], str]) -> str:
+    indent, rows = "\n    ", []
+    for bound, relation in stated.assumptions:
+        text = dialect.relation(relation, name)
+        rows.append(f"({dialect.for_all(list(map(name, bound)), ' ' + text)})" if bound else text)
+    claims = f" {dialect.conjunction}{indent}".join(dialect.relation(claim, name) for claim in stated.claims)
+    body = indent + f" {dialect.implies}{indent}".join([*rows, claims])
+    return "\n  " + dialect.for_all(list(map(name, stated.variables)), body) if stated.variables else body

@@ -1,0 +1,287 @@
+"""How Lean and Coq spell the same few things."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from flint import fmpq, fmpz
+
+from sosproof.algebra import Atom, Call, Expression, Relation, Variable
+from sosproof.algebra.expression import number
+from sosproof.render.readers.wording import is_false, printable
+
+_LETTER = "A-Za-zα-κμ-ωΑ-ΟΡΤ-Ω"  # Lean reserves lambda and the capitals pi and sigma
+_IDENTIFIER = re.compile(f"[{_LETTER}][{_LETTER}0-9_']*")
+
+
+class Dialect(ABC):
+    title: str
+    checker: str  # the file with the verified checker
+    command: str
+    reserved: frozenset[str]
+    functions: Mapping[str, str]
+    comparisons: Mapping[str, str]
+    implies: str
+    conjunction: str
+    separator: str
+    zero_polynomial: str
+    forward: str
+    backward: str
+    sqrt_is_given: bool
+
+    @abstractmethod
+    def comment(self, rows: Iterable[str]) -> str: ...
+
+    @abstractmethod
+    def for_all(self, names: Sequence[str], body: str) -> str: ...
+
+    @abstractmethod
+    def definition(self, name: str, body: str) -> str: ...
+
+    @abstractmethod
+    def computation(self, name: str, test: str) -> str:
+        """A theorem that a closed Boolean term is true, which the assistant's kernel checks by running it."""
+
+    @abstractmethod
+    def have(self, name: str, claim: str, term: str) -> str: ...
+
+    @abstractmethod
+    def reflection(self, test: str, calls: str) -> str: ...
+
+    @abstractmethod
+    def both(self, first: str, second: str) -> str: ...
+
+    @abstractmethod
+    def main(
+        self, claim: str, names: Sequence[str], env: str, body: Sequence[str], end: str, sqrt: bool
+    ) -> str:
+        """The lemma that does the work, and the end of the checker's namespace."""
+
+    @abstractmethod
+    def theorem(self, name: str, claim: str, sqrt: bool) -> str: ...
+
+    def integer(self, value: fmpz) -> str:
+        return f"({value})" if value < 0 else str(value)
+
+    def exponent(self, value: int) -> str:
+        return str(value)
+
+    def for_readers(self, claim: str) -> str:
+        """The final statement, without annotations that only speed the assistant up."""
+        return claim
+
+    def list_of(self, items: Iterable[str]) -> str:
+        return f"[{self.separator.join(items)}]"
+
+    def identifiers(self, names: Iterable[str]) -> dict[str, str]:
+        """Each name as it is, where the assistant allows that, and otherwise a close one."""
+        names = list(dict.fromkeys(names))
+        chosen = {name: name for name in names if _IDENTIFIER.fullmatch(name) and name not in self.reserved}
+        taken = set(self.reserved | chosen.keys())
+        for name in (name for name in names if name not in chosen):
+            near = "_".join(re.findall(f"[{_LETTER}0-9]+", name))
+            near = near if _IDENTIFIER.fullmatch(near) else f"v{near}"
+            while near in taken:
+                near += "'"
+            taken.add(near)
+            chosen[name] = near
+        return chosen
+
+    def term(self, e: Expression, name: Callable[[Variable], str], context: int = 0) -> str:
+        """Text that the assistant parses into exactly this tree, with sums and products leaning left."""
+        e = spelled_out(e)
+
+        def text(operand: Expression, context: int) -> str:
+            return self.term(operand, name, context)
+
+        if e.precedence < context:
+            return f"({text(e, 0)})"
+        first, rest = e.operands[:1], e.operands[1:]
+        match e.operator:
+            case "number":
+                return str(e.value)
+            case "variable":
+                return text(written_call(e.value), context) if isinstance(e.value, Call) else name(e.value)
+            case "+":
+                signed = (
+                    f" - {text(o.operands[0], 3)}" if o.operator == "-" else f" + {text(o, 3)}" for o in rest
+                )
+                return text(first[0], 1) + "".join(signed)
+            case "-":
+                return "-(0)" if first[0] == number(fmpq(0)) else f"-{text(first[0], 4)}"
+            case "*" | "/":
+                return f" {e.operator} ".join([text(first[0], 3), *(text(o, 4) for o in rest)])
+            case "^":
+                return f"{text(first[0], 5)} ^ {self.exponent(e.value)}"
+        return " ".join([self.functions[e.operator], *(self.argument(o, name) for o in e.operands)])
+
+    def argument(self, e: Expression, name: Callable[[Variable], str]) -> str:
+        text = self.term(e, name)
+        return text if _IDENTIFIER.fullmatch(text) or text.isdigit() else f"({text})"
+
+    def relation(self, relation: Relation, name: Callable[[Variable], str]) -> str:
+        if is_false(relation):
+            return "False"
+        left, operator, right = relation.written
+        has_variable = any(node.operator == "variable" for side in (left, right) for node in side.walk())
+        first = self.term(left, name) if has_variable else f"({self.term(left, name)} : R)"
+        return f"{first} {self.comparisons[operator]} {self.term(right, name)}"
+
+
+def spelled_out(e: Expression) -> Expression:
+    """The same node, but a number is natural and a sum has at least two terms."""
+    if e.operator in ("+", "*") and len(e.operands) < 2:
+        return spelled_out(e.operands[0]) if e.operands else number(fmpq(0))
+    if e.operator == "number" and e.value < 0:
+        return number(e.value)
+    if e.operator == "number" and e.value.q != 1:
+        return Expression("/", (number(fmpq(e.value.p)), number(fmpq(e.value.q))))
+    return e
+
+
+def written_call(atom: Atom) -> Expression:
+    assert isinstance(atom, Call)
+    arguments = tuple(map(Expression.of, atom.arguments))
+    if atom.function == "inverse":
+        return Expression("/", (number(fmpq(1)), *arguments))
+    return Expression(atom.function, arguments)
+
+
+class Lean(Dialect):
+    title, checker, command = "Lean 4", "checker.lean", "lean FILE.lean"
+    reserved = frozenset(
+        ["Checker", "False", "IsSqrt", "R", "absolute", "is_sqrt", "maximum", "minimum", "sqrt"]
+    )
+    # Its keywords that could pass for a variable. It has many longer ones, and adds more with each release.
+    _KEYWORDS = re.compile(
+        "at|by|do|if|in|bif|def|end|for|fun|let|mut|try|calc|elab|else|from|have|idbg|letI|meta|omit|open|seal"
+        "|show|then|with|Prop|Sort|Type"
+        "|(?!alpha|gamma|delta|theta|sigma|kappa|omega|lambda|epsilon|claim)([a-zA-Z]{5}|[a-z]{2,}_[a-z]{3}).*"
+    )
+    functions = {"sqrt": "sqrt", "abs": "absolute", "min": "minimum", "max": "maximum"}
+    comparisons = {">=": "≥", ">": ">", "==": "=", "<=": "≤", "<": "<", "!=": "≠"}
+    implies, conjunction, separator = "→", "∧", ", "
+    zero_polynomial, forward, backward = "O", "Iff.mp", "Iff.mpr"
+    sqrt_is_given = True
+    _FIELD = "{R : Type} [Field R] [LE R] [LT R] [LawfulOrderLT R] [IsLinearOrder R] [OrderedRing R]"
+    _SQRT = " (sqrt : R → R) (is_sqrt : IsSqrt sqrt)"
+
+    def exponent(self, value: int) -> str:
+        return f"({value} : Nat)"  # without the type, Lean's time grows as the square of the number of powers
+
+    def for_readers(self, claim: str) -> str:
+        return claim if claim.count("^") > 20 else re.sub(r"\(([0-9]+) : Nat\)", r"\1", claim)
+
+    def identifiers(self, names: Iterable[str]) -> dict[str, str]:
+        chosen = super().identifiers(names)
+        return {old: f"«{new}»" if self._KEYWORDS.fullmatch(new) else new for old, new in chosen.items()}
+
+    def comment(self, rows: Iterable[str]) -> str:
+        return "\n".join(f"-- {printable(row)}".rstrip() for row in rows)
+
+    def for_all(self, names: Sequence[str], body: str) -> str:
+        return f"∀ {' '.join(names)} : R,{body}"
+
+    def definition(self, name: str, body: str) -> str:
+        return f"def {name} := {body}"
+
+    def computation(self, name: str, test: str) -> str:
+        return f"theorem {name} : {test} = true := by decide +kernel"
+
+    def have(self, name: str, claim: str, term: str) -> str:
+        return f"  have {name} : {claim} := {term}"
+
+    def reflection(self, test: str, calls: str) -> str:
+        return f"(reflect (env := env) {test} {calls} :)"
+
+    def both(self, first: str, second: str) -> str:
+        return f"(And.intro {first} {second})"
+
+    def main(
+        self, claim: str, names: Sequence[str], env: str, body: Sequence[str], end: str, sqrt: bool
+    ) -> str:
+        opening = [f"  intro {' '.join(names)}"] if names else []
+        return "\n".join(
+            [
+                f"theorem main{self._SQRT if sqrt else ''} :{claim} := by",
+                *opening,
+                f"  let env : List R := {env}",
+                *body,
+                f"  exact {end}",
+                "",
+                "end Checker",
+                "end",
+            ]
+        )
+
+    def theorem(self, name: str, claim: str, sqrt: bool) -> str:
+        given, passed = (f"\n   {self._SQRT}", " sqrt is_sqrt") if sqrt else ("", "")
+        return (
+            f"theorem Sosproof.{name}\n    {self._FIELD}{given} :{claim} :=\n"
+            f"  Checker.main (R := R){passed}\n\n#print axioms Sosproof.{name}"
+        )
+
+
+class Coq(Dialect):
+    title, checker, command = "Coq", "checker.v", "coqc FILE.v"
+    reserved = frozenset(
+        """Checker False R Rabs Rmax Rmin sqrt Axiom CoFixpoint Definition Fixpoint Hypothesis Parameter Prop
+        SProp Set Theorem Type Variable as at by cofix else end exists exists2 fix for forall fun if in let
+        match mod return then using where with IF""".split()  # noqa: SIM905
+    )
+    functions = {"sqrt": "sqrt", "abs": "Rabs", "min": "Rmin", "max": "Rmax"}
+    comparisons = {">=": ">=", ">": ">", "==": "=", "<=": "<=", "<": "<", "!=": "<>"}
+    implies, conjunction, separator = "->", "/\\", "; "
+    zero_polynomial, forward, backward = "(C 0)", "proj1", "proj2"
+    sqrt_is_given = False
+
+    def comment(self, rows: Iterable[str]) -> str:
+        # Comments nest, and a quotation mark opens a string even inside one.
+        safe = (printable(row).replace("(*", "( *").replace("*)", "* )").replace('"', "''") for row in rows)
+        return "(* " + "\n".join(f"   {row}".rstrip() for row in safe).lstrip() + " *)"
+
+    def for_all(self, names: Sequence[str], body: str) -> str:
+        return f"forall {' '.join(names)} : R,{body}"
+
+    def definition(self, name: str, body: str) -> str:
+        return f"Definition {name} := {body}."
+
+    def computation(self, name: str, test: str) -> str:
+        return f"Lemma {name} : {test} = true. Proof. vm_cast_no_check (eq_refl true). Qed."
+
+    def have(self, name: str, claim: str, term: str) -> str:
+        return f"  assert ({name} : {claim}) by exact ({term})."
+
+    def reflection(self, test: str, calls: str) -> str:
+        return f"reflect (env := env) {test} {calls}"
+
+    def both(self, first: str, second: str) -> str:
+        return f"(conj {first} {second})"
+
+    def main(
+        self, claim: str, names: Sequence[str], env: str, body: Sequence[str], end: str, sqrt: bool
+    ) -> str:
+        opening = [f"  intros {' '.join(names)}."] if names else []
+        return "\n".join(
+            [
+                f"Lemma main :{claim}.",
+                "Proof.",
+                *opening,
+                f"  pose (env := {env} : list R).",
+                *body,
+                f"  exact {end}.",
+                "Qed.",
+                "",
+                "End Checker.",
+            ]
+        )
+
+    def theorem(self, name: str, claim: str, sqrt: bool) -> str:
+        return f"Theorem {name} :{claim}.\nProof. exact Checker.main. Qed.\n\nPrint Assumptions {name}."
+
+    def integer(self, value: fmpz) -> str:
+        if value.bit_length() <= 64:
+            return super().integer(value)
+        return f"({int(value):#x})"  # Coq reads long numbers much faster in hexadecimal

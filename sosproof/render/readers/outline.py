@@ -1,0 +1,265 @@
+"""A proof as the numbered lines that a person reads. Text, LaTeX, HTML and the picture all print these."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sosproof.algebra import Expression, Hypothesis, Polynomial, Relation
+from sosproof.algebra.expression import natural_order
+from sosproof.kernel import Proof, Step
+from sosproof.kernel.messages import as_word
+from sosproof.render.readers.identity import ALGEBRAIC, Identity, Reference, gap, is_within
+from sosproof.render.readers.selection import Selection, is_named_rule, refutation_in
+
+Phrase = tuple[str | Expression | Relation, ...]  # words, and mathematics between them
+
+_PLAIN_RULES = {
+    "equate": "both bounds",
+    "transitivity": "transitivity",
+    "divide": "division",
+    "absurd": "contradiction",
+}
+
+
+@dataclass(eq=False)
+class Line:
+    label: str
+    relation: Relation
+    rule: str
+    degree: int | None
+    premises: list[Line] = field(default_factory=list)
+    detail: Phrase = ()
+    identity: Identity | None = None
+    supposing: list[Line | Hypothesis] = field(default_factory=list)  # what is not yet discharged
+    hypothesis: Hypothesis | None = None  # set where the line assumes one
+    unfold: Callable[[], list[Line]] | None = None  # set where the line is a named rule
+    lines_of: Mapping[Step, Line] = field(default_factory=dict)
+
+    @cached_property
+    def inside(self) -> list[Line]:
+        """The lines that a named rule expands to."""
+        return self.unfold() if self.unfold else []
+
+    @property
+    def needs_identity(self) -> bool:
+        """Whether it has an identity that says more than the line does."""
+        if self.identity is None or self.identity.is_evident:
+            return False
+        if self.identity.length > 100 or not is_within(self.relation, 1000):
+            return True
+        return gap(self.relation) != self.identity.right
+
+    def cited(self, facts: Iterable[Step]) -> list[Line]:
+        return list(dict.fromkeys(self.lines_of[fact] for fact in facts))
+
+
+@dataclass(frozen=True)
+class Outline:
+    proof: Proof
+    hypotheses: list[Line]
+    lines: list[Line]
+    results: list[Line]  # one for each claim
+
+    @property
+    def is_one_identity(self) -> bool:
+        return len(self.lines) == len(self.results) == 1 and self.lines[0].identity is not None
+
+    @property
+    def verdict(self) -> str:
+        degree = self.proof.degree
+        if degree is None:
+            return "ordinary real reasoning, so it has no sum-of-squares degree"
+        return f"a sum-of-squares proof of degree {degree}"
+
+    def is_used(self, hypothesis: Line) -> bool:
+        return hypothesis.hypothesis in self._used
+
+    @cached_property
+    def _used(self) -> frozenset[Hypothesis]:
+        return frozenset(self.proof.hypotheses)
+
+
+def outline(proof: Proof) -> Outline:
+    names = {
+        step.premises[0].arguments["hypothesis"]: _label(step)
+        for step in reversed(proof.steps)
+        if _is_named_assumption(step)
+    }
+    taken: set[str] = set()
+    stated = {
+        h: Line(
+            _fresh(names.get(h) or f"h{k}", taken),
+            h.relation,
+            "hypothesis",
+            h.relation.polynomial.degree,
+            hypothesis=h,
+        )
+        for k, h in enumerate(dict.fromkeys(proof.assumptions), 1)
+    }
+    level = _Level(stated, {}, "", taken)
+    lines = level.lines([*proof.domains, *proof.roots], dict(zip(proof.roots, proof.claims, strict=True)))
+    return Outline(proof, list(stated.values()), lines, [level.line_of[root] for root in proof.roots])
+
+
+class _Level:
+    """The lines of the whole proof, or of the inside of one named rule."""
+
+    def __init__(
+        self, stated: Mapping[Hypothesis, Line], outer: Mapping[Step, Line], prefix: str, taken: set[str]
+    ) -> None:
+        self.stated, self.outer, self.prefix, self.taken = stated, outer, prefix, taken
+        self.line_of = dict(outer)
+        self.supposed: dict[Hypothesis, Line] = {}
+        self.made: list[Line] = []
+
+    def lines(self, goals: Sequence[Step], wording: Mapping[Step, Relation]) -> list[Line]:
+        selection = Selection(goals, self.outer)
+        for step in selection.lines:
+            if step in selection.twins:
+                self.line_of[step] = self.line_of[selection.twins[step]]
+            elif step.rule == "note" and not is_named_rule(step):
+                premise = step.premises[0]
+                self._relabel(step, alone=selection.uses[premise] == 1 and premise not in selection.twins)
+            else:
+                self.line_of[step] = self._line(step, selection.cited(step))
+            line, claim = self.line_of[step], wording.get(step)
+            is_new = line.hypothesis is None and line in self.made[-1:]
+            if claim is not None and is_new and (claim.kind == step.kind or not selection.uses[step]):
+                line.relation = claim
+        for k, line in enumerate(self.made, 1):
+            line.label = _fresh(line.label or f"{self.prefix}{k}", self.taken)
+        self._reword([step for step in selection.lines if step not in selection.twins], wording.values())
+        return self.made
+
+    def _reword(self, steps: Sequence[Step], claims: Iterable[Relation]) -> None:
+        """Where the kernel has only a normal form, use the words of the claim, or of a product's factors."""
+        sides = {claim.polynomial: claim.written for claim in claims if claim.is_written}
+        plain = {line for line in self.made if not line.relation.is_written and line.hypothesis is None}
+        for line in filter(plain.__contains__, self.made):
+            if line.identity and line.identity.length < 100 and len(line.identity.terms) == 1:
+                term = line.identity.right
+                if not any(isinstance(node, Reference) for node in term.walk()):
+                    line.relation = Relation.between(term, line.relation.kind, Polynomial.of(0))
+            left, operator, right = sides.get(line.relation.polynomial, (None, "!=", None))
+            if left is not None and right is not None and operator not in ("!=", "=="):
+                kind = line.relation.kind.replace(">", "<") if "<" in operator else line.relation.kind
+                line.relation = Relation.between(left, kind, right)
+        for step in reversed([step for step in steps if step.rule == "divide"]):
+            dividend, divisor, quotient = (self.line_of[s] for s in (*step.premises, step))
+            if dividend in plain and is_within(quotient.relation, 200) and is_within(divisor.relation, 100):
+                factors = Expression("*", (gap(divisor.relation), gap(quotient.relation)))
+                dividend.relation = Relation.between(factors, dividend.relation.kind, Polynomial.of(0))
+
+    def _relabel(self, note: Step, alone: bool) -> None:
+        """A note that names no rule lends its words to the line of its premise."""
+        line = self.line_of[note.premises[0]]
+        if line.hypothesis is not None and line.relation == note.conclusion:
+            self.line_of[note] = line
+            return
+        if not alone or line.label or line not in self.made[-1:] or line.hypothesis is not None:
+            line = self._add(note, "restated", [line])
+        line.label, line.relation = _label(note), note.conclusion
+        self.line_of[note] = line
+
+    def _add(self, step: Step, rule: str, premises: Iterable[Line]) -> Line:
+        line = Line(
+            "", step.conclusion, rule, step.degree, list(dict.fromkeys(premises)), lines_of=self.line_of
+        )
+        undischarged = sorted((h for h in step.hypotheses if h not in self.stated), key=str)
+        line.supposing = [self.supposed.get(h, h) for h in undischarged]
+        self.made.append(line)
+        return line
+
+    def _line(self, step: Step, cited: Sequence[Step]) -> Line:
+        if step.rule in ALGEBRAIC:
+            identity = Identity(step, self.line_of)
+            line = self._add(step, identity.rule, (self.line_of[fact] for fact in identity.facts))
+            line.identity = identity
+            return line
+        if step.rule == "assume":
+            return self._assumption(step)
+        premises = [self.line_of[premise] for premise in cited]
+        if step.rule == "note":
+            return self._named_rule(step, cited)
+        rule, detail = _description(step)
+        line = self._add(step, rule, premises)
+        line.detail = detail
+        return line
+
+    def _assumption(self, step: Step) -> Line:
+        h = step.arguments["hypothesis"]
+        if h not in self.stated and h not in self.supposed:
+            self.supposed[h] = Line("", h.relation, "supposed", h.relation.polynomial.degree, hypothesis=h)
+            self.made.append(self.supposed[h])
+        general = self.stated.get(h) or self.supposed[h]
+        if not step.arguments["at"]:
+            return general
+        line = self._add(step, "instance", [general])
+        line.detail = _replacements(step.arguments["at"])
+        return line
+
+    def _named_rule(self, note: Step, cited: Sequence[Step]) -> Line:
+        own = note.hypotheses.difference(*(step.hypotheses for step in cited))
+        direct = [line for h, line in self.stated.items() if h in own]
+        line = self._add(note, note.arguments["name"], [*(self.line_of[step] for step in cited), *direct])
+        line.label = _label(note)
+        known = {step: self.line_of[step] for step in cited}
+
+        def unfold() -> list[Line]:
+            inner = _Level(self.stated, known, f"{line.label}.", set())
+            body = note.premises[0]
+            while body.rule == "note" and body.arguments["name"] == line.rule and body not in known:
+                body = body.premises[0]  # a written step and the rule that it applies bear one name
+            return inner.lines([body], {body: note.conclusion})
+
+        line.unfold = unfold
+        return line
+
+
+def _is_named_assumption(step: Step) -> bool:
+    if step.rule != "note" or is_named_rule(step) or not step.arguments["label"]:
+        return False
+    premise = step.premises[0]
+    return premise.rule == "assume" and not premise.arguments["at"] and premise.conclusion == step.conclusion
+
+
+def _label(note: Step) -> str:
+    return as_word(note.arguments["label"]) if note.arguments["label"] else ""
+
+
+def _fresh(label: str, taken: set[str]) -> str:
+    candidate, copies = label, 1
+    while candidate in taken:
+        copies += 1
+        candidate = f"{label}-{copies}"
+    taken.add(candidate)
+    return candidate
+
+
+def _description(step: Step) -> tuple[str, Phrase]:
+    arguments = step.arguments
+    match step.rule:
+        case "substitute":
+            return "substitution", _replacements(arguments["terms"])
+        case "rename":
+            return "renaming", (", ".join(f"{old} to {new}" for old, new in arguments["names"].items()),)
+        case "instantiate":
+            return "instance", (f"on {arguments['size']} points",)
+        case "cases" if refutation_in(step):
+            return "contradiction", ()
+        case "cases":
+            return "cases", ("on the sign of ", Expression.of(arguments["split"]))
+        case "define":
+            function = arguments["call"].function
+            return f"definition of {'division' if function == 'inverse' else function}", ()
+    return _PLAIN_RULES[step.rule], ()
+
+
+def _replacements(terms: Mapping[str, Polynomial]) -> Phrase:
+    phrase: Phrase = ()
+    for variable in sorted(terms, key=natural_order):
+        old = Expression("variable", value=variable)
+        phrase += (", " if phrase else "with ", old, " := ", Expression.of(terms[variable]))
+    return phrase

@@ -1,0 +1,86 @@
+"""Which of a proof's steps a reader is shown, and what each is seen to rest on."""
+
+from collections import Counter
+from collections.abc import Container, Sequence
+
+from sosproof.kernel import Step
+from sosproof.render.readers.identity import ALGEBRAIC
+
+_MOST_REPEATED_STEPS = 12  # a larger piece of algebra that is used twice gets a line of its own
+_DEEPEST_IDENTITY = 40
+
+
+class Selection:
+    """The steps between those in `known` and the goals, without the insides of named rules."""
+
+    def __init__(self, goals: Sequence[Step], known: Container[Step]) -> None:
+        self.twins: dict[Step, Step] = {}  # from a step to an earlier one that says the same
+        first: dict[object, Step] = {}
+        for step in self._visible(goals, known):
+            key = step.conclusion, step.hypotheses, step.degree
+            if key in first and step.rule != "note":
+                self.twins[step] = first[key]
+            elif step.rule not in ALGEBRAIC:
+                first.setdefault(key, step)
+        steps = self._visible(goals, known)
+        self.uses = Counter(premise for step in steps for premise in self.cited(step))
+        self.lines = self._landmarks(steps, goals)
+
+    def cited(self, step: Step) -> Sequence[Step]:
+        if step in self.twins:
+            return [self.twins[step]]
+        if refutation := refutation_in(step):
+            return [refutation]
+        if step.rule != "note":
+            return step.premises
+        if not is_named_rule(step):
+            return step.premises[:1]
+        return step.premises[1:] if step.arguments["shown"] is None else _facts_under(step.premises[1:])
+
+    def _visible(self, goals: Sequence[Step], known: Container[Step]) -> list[Step]:
+        ordered: dict[Step, None] = {}
+        pending = [(goal, False) for goal in reversed(goals)]
+        while pending:
+            step, premises_done = pending.pop()
+            if premises_done:
+                ordered[step] = None
+            elif step not in ordered and step not in known:
+                pending += [(step, True), *((premise, False) for premise in reversed(self.cited(step)))]
+        return list(ordered)
+
+    def _landmarks(self, steps: list[Step], goals: Sequence[Step]) -> list[Step]:
+        """The steps that get a line. The others are written into the identities that use them."""
+        own_line = [step for step in steps if step.rule not in ALGEBRAIC or step in self.twins]
+        marked = {*goals, *own_line, *(premise for step in own_line for premise in self.cited(step))}
+        size: dict[Step, int] = {}
+        depth: dict[Step, int] = {}
+        for step in steps:
+            inner = [p for p in step.premises if p in size and p not in marked]
+            size[step] = max(1, len(step.arguments.get("squares", ()))) + sum(size[p] for p in inner)
+            depth[step] = 1 + max((depth[p] for p in inner), default=0)
+            if (self.uses[step] > 1 and size[step] > _MOST_REPEATED_STEPS) or depth[step] > _DEEPEST_IDENTITY:
+                marked.add(step)
+        return [step for step in steps if step in marked]
+
+
+def is_named_rule(step: Step) -> bool:
+    return step.rule == "note" and bool(step.arguments["name"])
+
+
+def refutation_in(step: Step) -> Step | None:
+    """If the step is a proof by contradiction, spelled as cases, the absurd statement that it rests on."""
+    if step.rule != "cases" or {premise.rule for premise in step.premises} != {"assume", "absurd"}:
+        return None
+    trivial, absurd = sorted(step.premises, key=lambda premise: premise.rule == "absurd")
+    return absurd.premises[0] if trivial.hypotheses.isdisjoint(step.hypotheses) else None
+
+
+def _facts_under(inputs: Sequence[Step]) -> list[Step]:
+    """An author's step may cite a product or a square of facts. That is part of the step, and not a line."""
+    seen: dict[Step, None] = {}
+    pending = list(reversed(inputs))
+    while pending:
+        if (fact := pending.pop()) not in seen:
+            seen[fact] = None
+            pending += reversed(fact.premises) if fact.rule in ALGEBRAIC else ()
+    return [fact for fact in seen if fact.rule not in ALGEBRAIC]

@@ -1,0 +1,123 @@
+"""A proof for the terminal."""
+
+import math
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+
+from sosproof.kernel import Proof
+from sosproof.kernel.messages import as_word
+from sosproof.render.readers import wording
+from sosproof.render.readers.outline import Line, outline
+from sosproof.render.readers.wording import plain, printable
+
+_SHORT_BRACKETS = re.compile(r"[(\[](?:[^()\[\]]|[(\[][^()\[\]]{1,20}[)\]]){1,24}[)\]]")
+
+
+def derivation(proof: Proof, *, statement: bool = True, full: bool = False, width: int = 100) -> str:
+    """The theorem and its proof. `full` unfolds the named rules and summarises nothing."""
+    plan, printer = outline(proof), _Printer(full, width)
+    out: list[str] = []
+    if statement and proof.name:
+        out.append(f"theorem {as_word(proof.name)}")
+    if statement:
+        out += [f"  # {printable(row)}" for row in proof.comment.splitlines()]
+        out += [f"  {kind} {plain(names)}" for kind, names in wording.declarations(proof)]
+    room = math.inf if full else wording.ROOM_FOR_STATEMENT
+    listed = [h for h in plan.hypotheses if statement or plan.is_used(h)]
+    first, left_out, last = wording.ends(listed, math.inf if full else wording.MOST_LINES)
+    for h in [*first, *last]:
+        if left_out and h is last[0]:
+            out.append(f"  ... {left_out:,} more hypotheses")
+        text = plain(wording.statement(h, room)) + ("" if plan.is_used(h) else "   (not used)")
+        out += printer.wrapped(f"  assume {h.label}: ", text)
+    for claim in proof.claims if statement else ():
+        out += printer.wrapped("  show ", plain(wording.formula(claim, room)))
+    out += [""] if out else []
+    if plan.is_one_identity:
+        out += printer.identity(plan.lines[0], "  ")
+    elif plan.lines:
+        out += printer.table(plan.lines, "  ")
+    else:
+        out.append(f"  It is {wording.labels(plan.results)}.")
+    return "\n".join([*out, "", *(f"  {row}" for row in wording.closing(plan, full))])
+
+
+class _Printer:
+    def __init__(self, full: bool, width: int) -> None:
+        self.full, self.width = full, width
+        self.room = math.inf if full else wording.ROOM_FOR_FORMULA
+
+    def wrapped(self, lead: str, text: str) -> list[str]:
+        """Break a formula before a sign or a comparison, never inside a term."""
+        lead, text = printable(lead), printable(text)
+        text = _SHORT_BRACKETS.sub(lambda group: group[0].replace(" ", "\0"), text)
+        for sign in ("+", "-", "<=", ">=", "==", "<", ">", "="):
+            text = text.replace(f" {sign} ", f" {sign}\0")
+        hang = " " * min(len(lead) + 2, self.width // 2)
+        rows = textwrap.wrap(
+            text,
+            self.width,
+            initial_indent=lead,
+            subsequent_indent=hang,
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        return [row.replace("\0", " ") for row in rows]
+
+    def table(self, lines: Sequence[Line], indent: str) -> Iterator[str]:
+        first, left_out, last = wording.ends(lines, math.inf if self.full else wording.MOST_LINES)
+        shown = [*first, *last]
+        tags = [f"({printable(line.label)})" for line in shown]
+        formulas = [plain(wording.statement(line, self.room)) for line in shown]
+        reasons = [printable(wording.reason(line)) for line in shown]
+        margin = _widest(tags, self.width // 6) + 2
+        reason_width = _widest(reasons, self.width * 2 // 5)
+        room = self.width - len(indent) - margin - reason_width - len("   ") - len("  no degree")
+        column = len(indent) + margin + _widest(formulas, room)
+        under = indent + " " * (margin + 2)
+        for k, (line, tag, formula, reason) in enumerate(zip(shown, tags, formulas, reasons, strict=True)):
+            if left_out and k == len(first):
+                yield f"{indent}... {left_out:,} more lines, which `sosproof export --to text --full` prints"
+            if len(tag) >= margin:
+                yield indent + tag
+            rows = self.wrapped(indent + (tag if len(tag) < margin else "").ljust(margin), formula)
+            if len(rows[-1]) > column or len(reason) > reason_width:
+                rows.append("")
+            yield from rows[:-1]
+            start = max(len(under), column - max(0, len(reason) - reason_width))
+            yield f"{rows[-1].ljust(start)}   {reason.ljust(reason_width)}  {wording.degree(line)}"
+            for remark in wording.remarks(line, self.room):
+                yield from self.wrapped(under, plain(remark))
+            if line.needs_identity:
+                yield from self.identity(line, under, alone=False)
+            elif self.full and line.inside:
+                yield from self.table(line.inside, indent + "    ")
+
+    def identity(self, line: Line, indent: str, alone: bool = True) -> list[str]:
+        assert line.identity is not None
+        if not self.full and line.identity.length > wording.ROOM_FOR_IDENTITY:
+            return self.wrapped(indent, printable(wording.certificate(line, alone)))
+        left, rows = str(wording.left_side(line, alone)), wording.identity_rows(line)
+        one_row = f"{indent}{left} = {line.identity.right}"
+        if len(one_row) <= self.width and not (alone and line.premises):
+            return [printable(one_row)]
+        out, lead = [], f"{indent}{left} "
+        if len(lead) > self.width // 3:
+            out, lead = self.wrapped(indent, left), indent + "  "
+        blocks = [
+            self.wrapped(
+                f"{lead if row.sign == '=' else ' ' * len(lead)}{row.sign} ",
+                f"({row.body})" if wording.needs_brackets(row, rows) else str(row.body),
+            )
+            for row in rows
+        ]
+        column = _widest([block[-1] for block in blocks], self.width - 16)
+        for block, row in zip(blocks, rows, strict=True):
+            out += [*block[:-1], f"{block[-1].ljust(column)}   {printable(row.reason)}".rstrip()]
+        return out
+
+
+def _widest(texts: Sequence[str], most: int) -> int:
+    """The width of a column: that of the widest text that fits in it."""
+    return max((len(text) for text in texts if len(text) <= most), default=most)

@@ -1,0 +1,189 @@
+"""The words that every format shares, and how much of a long formula is printed."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from sosproof.algebra import Expression, Hypothesis, Relation, Variable
+from sosproof.algebra.expression import natural_order
+from sosproof.algebra.relation import FALSE
+from sosproof.kernel import Proof
+from sosproof.render.readers.identity import Reference, Term, counted, gap, is_within
+from sosproof.render.readers.outline import Line, Outline, Phrase
+
+LEGEND = "A label in square brackets stands for the larger side of that relation less the smaller."
+ROOM_FOR_FORMULA, ROOM_FOR_IDENTITY, ROOM_FOR_STATEMENT, MOST_LINES = 300, 900, 3_000, 80
+_MOST_CITED, _LONGEST_REPEATED = 8, 70
+_COMPARISONS = {
+    ">=": "is at least",
+    ">": "exceeds",
+    "==": "equals",
+    "<=": "is at most",
+    "<": "is below",
+    "!=": "differs from",
+}
+_KINDS = {
+    (False, True): "real",
+    (False, False): "parameter",
+    (True, True): "sample",
+    (True, False): "data",
+}
+
+
+def printable(text: str) -> str:
+    """One line, with no character that could move a terminal's cursor or reorder what is shown."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else " " if c.isspace() else f"<U+{ord(c):04X}>" for c in text)
+
+
+def labels(lines: Sequence[Line]) -> str:
+    shown = ", ".join(line.label for line in lines[:_MOST_CITED])
+    return shown + (f" and {len(lines) - _MOST_CITED:,} more" if len(lines) > _MOST_CITED else "")
+
+
+def reason(line: Line) -> str:
+    return f"{line.rule} from {labels(line.premises)}" if line.premises else line.rule
+
+
+def degree(line: Line) -> str:
+    return "no degree" if line.degree is None else f"degree {line.degree}"
+
+
+def term_reason(line: Line, term: Term) -> str:
+    cited = line.cited(term.facts)
+    if term.vanishes:
+        return f"zero by {labels([c for c in cited if c.relation.kind == '=='] or cited)}"
+    return f"by {labels(cited)}" if cited else ""
+
+
+class Row(NamedTuple):
+    """One term of an identity, as it is set under the one before."""
+
+    sign: str
+    body: Expression
+    reason: str
+
+
+def identity_rows(line: Line) -> list[Row]:
+    assert line.identity is not None
+    rows = [
+        Row(
+            "-" if term.weight < 0 else "+",
+            term._replace(weight=abs(term.weight)).expression,
+            term_reason(line, term),
+        )
+        for term in line.identity.terms
+    ]
+    if not rows:
+        return [Row("=", line.identity.right, "")]
+    return [rows[0]._replace(sign="=", body=line.identity.terms[0].expression), *rows[1:]]
+
+
+def needs_brackets(row: Row, rows: Sequence[Row]) -> bool:
+    """A fact that is itself a sum stays visibly one term."""
+    return len(rows) > 1 and row.body.precedence < (2 if row.sign == "=" else 3)
+
+
+def left_side(line: Line, alone: bool) -> Expression:
+    if is_within(line.relation, ROOM_FOR_FORMULA if alone else _LONGEST_REPEATED):
+        return gap(line.relation)
+    return Reference("reference", value=("claim" if alone else line.label, line.relation.polynomial))
+
+
+def uses_references(lines: Sequence[Line]) -> bool:
+    """Whether the legend is needed."""
+    short = [line for line in lines if line.identity and line.identity.length <= ROOM_FOR_IDENTITY]
+    sides = (
+        side
+        for line in short
+        if line.identity and line.needs_identity
+        for side in (left_side(line, len(lines) == 1), line.identity.right)
+    )
+    return any(isinstance(node, Reference) for side in sides for node in side.walk())
+
+
+def closing(plan: Outline, unfolded: bool) -> list[str]:
+    may_hide_some = unfolded and any(
+        line.unfold or (line.identity and line.identity.length > ROOM_FOR_IDENTITY) for line in plan.lines
+    )
+    return [*([LEGEND] if may_hide_some or uses_references(plan.lines) else []), f"This is {plan.verdict}."]
+
+
+def certificate(line: Line, alone: bool) -> str:
+    assert line.identity is not None
+    using = f", using {labels(line.premises)}" if line.premises and alone else ""
+    return f"a certificate of {line.identity.summary}{using}"
+
+
+def ends(lines: Sequence[Line], most: float) -> tuple[Sequence[Line], int, Sequence[Line]]:
+    """The first lines, how many are left out, and the last lines."""
+    if len(lines) <= most:
+        return lines, 0, []
+    half = int(most) // 2
+    return lines[:half], len(lines) - 2 * half, lines[-half:]
+
+
+def is_false(relation: Relation) -> bool:
+    """Whether it is the claim that a user writes as `false`."""
+    return relation == FALSE and not relation.is_written
+
+
+def formula(relation: Relation, room: float) -> Phrase:
+    """The relation or, if it takes more than `room` characters, a description of it."""
+    p = relation.polynomial
+    if is_false(relation):
+        return ("false",)
+    if is_within(relation, room):
+        return (relation,)
+    if relation.is_written:
+        left, operator, right = relation.written
+        if len(str(right)) <= _LONGEST_REPEATED:
+            return (f"a long expression {_COMPARISONS[operator]} ", right)
+        if len(str(left)) <= _LONGEST_REPEATED:
+            return (left, f" {_COMPARISONS[operator]} a long expression")
+    sign = {">=": "nonnegative", ">": "positive", "==": "zero"}[relation.kind]
+    return (f"a polynomial of degree {p.total_degree} with {counted(len(p.terms), 'term')} is {sign}",)
+
+
+def quantified(h: Hypothesis, room: float) -> Phrase:
+    if not h.for_all:
+        return formula(h.relation, room)
+    return ("for all ", *listed(sorted(h.for_all)), ": ", *formula(h.relation, room))
+
+
+def statement(line: Line, room: float) -> Phrase:
+    return quantified(line.hypothesis, room) if line.hypothesis else formula(line.relation, room)
+
+
+def remarks(line: Line, room: float) -> list[Phrase]:
+    """What goes under a line, apart from its identity."""
+    found = [line.detail] if line.detail and len(plain(line.detail)) <= room else []
+    if numbered := [item for item in line.supposing if isinstance(item, Line)]:
+        found.append((f"supposing {labels(sorted(numbered, key=lambda item: natural_order(item.label)))}",))
+    others = [item for item in line.supposing if isinstance(item, Hypothesis)]
+    if len(others) > _MOST_CITED:
+        return [*found, (f"supposing {len(others):,} relations that are discharged later",)]
+    return found + [("supposing ", *quantified(h, room)) for h in others]
+
+
+def declarations(proof: Proof) -> list[tuple[str, Phrase]]:
+    """The variables by kind, unless the statement reads rightly without them."""
+    kinds: dict[str, list[Variable]] = {}
+    for v in proof.variables:
+        kind = _KINDS[bool(v.indices), bool(v.weight)]
+        kinds.setdefault(f"{kind} of weight {v.weight}" if v.weight > 1 else kind, []).append(v)
+    return [(kind, listed(group)) for kind, group in kinds.items()] if proof.declarations else []
+
+
+def listed(variables: Sequence[Variable]) -> Phrase:
+    return tuple(part for v in variables for part in (", ", Expression("variable", value=v)))[1:]
+
+
+def spelled(
+    phrase: Phrase, words: Callable[[str], str], mathematics: Callable[[Expression | Relation], str]
+) -> str:
+    return "".join(words(part) if isinstance(part, str) else mathematics(part) for part in phrase)
+
+
+def plain(phrase: Phrase) -> str:
+    return printable(spelled(phrase, str, str))

@@ -1,0 +1,162 @@
+"""`sosproof.prove_batch`: many claims, side by side, on threads of its own or on any executor."""
+
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from sosproof.algebra import InputError, limits
+from sosproof.algebra.bounds import current_limits
+from sosproof.algebra.errors import OutOfTime
+from sosproof.algebra.files import PathLike, keeping_inputs
+from sosproof.algebra.numbers import whole_number
+from sosproof.algebra.scope import Declarations
+from sosproof.kernel.replay import loads_one
+from sosproof.kernel.writing import dumps
+from sosproof.search.batch.journal import BatchResult, Journal, checked_against
+from sosproof.search.batch.problems import BatchProblem, read_batch
+from sosproof.search.result import Result
+from sosproof.search.run.options import check_search_options, checked_degree
+
+Attempt = tuple[dict[str, Any], str | None, float]  # the result as JSON, the proof's file, and the seconds
+
+
+@keeping_inputs()
+def prove_batch(
+    problems: PathLike | Iterable[Any],
+    assume: Any = (),
+    *,
+    variables: Declarations = (),
+    folder: PathLike | None = None,
+    jobs: int = 1,
+    executor: Executor | None = None,
+    time_limit: float = 60,
+    degree: int | None = None,
+    solver: str | None = None,
+    progress: Callable[[BatchResult, int, int], None] | None = None,
+) -> list[BatchResult]:
+    """Try each problem for `time_limit` seconds, and return the results in the order given.
+
+    `problems` is a file, or claims and mappings with the keys id, claim, assume and variables. With `folder`,
+    each result is saved as it arrives, and a second call resumes. `executor` replaces the `jobs` local
+    workers. `progress` is called with each result, the number finished and the total.
+    """
+    jobs, degree = whole_number("jobs", jobs, 1), checked_degree(degree)
+    check_search_options(time_limit, None if executor else solver)
+    batch = read_batch(problems, assume, variables, time_limit)
+    settings = {"time_limit": float(time_limit), "degree": degree, "solver": solver}
+    settings["limits"] = current_limits()._asdict()  # type: ignore[assignment]
+    journal = None if folder is None else Journal(folder, settings)
+    results: dict[int, BatchResult] = {}
+
+    def deliver(place: int, result: BatchResult) -> None:
+        results[place] = result = _minding_unread_keys(result, batch[place])
+        if progress:
+            progress(result, len(results), len(batch))
+
+    for place, problem in enumerate(batch):
+        if isinstance(problem.failure, OutOfTime):
+            deliver(place, BatchResult(problem.id, "unknown", Result.unread().to_json(), float(time_limit)))
+        elif problem.failure is not None:
+            deliver(place, BatchResult(problem.id, "error", {"error": str(problem.failure)}))
+        elif journal and (earlier := journal.earlier(problem)) is not None:
+            deliver(place, earlier)
+    waiting = {place: problem for place, problem in enumerate(batch) if place not in results}
+    with closing(_finished(waiting, settings, jobs, executor)) as finished:  # type: ignore[type-var]
+        for place, future in finished:
+            result = _received(batch[place], future)
+            deliver(place, journal.record(batch[place], result) if journal else result)
+    ordered = [results[place] for place in range(len(batch))]
+    if journal:
+        journal.finish(ordered)
+    return ordered
+
+
+def _minding_unread_keys(result: BatchResult, problem: BatchProblem) -> BatchResult:
+    """A proof holds under further hypotheses, but a counterexample need not meet them."""
+    if not problem.unread:
+        return result
+    if result.status != "refuted":
+        return replace(result, details={**result.details, "unread": list(problem.unread)})
+    keys = " and ".join(map(repr, problem.unread))
+    error = (
+        f"{keys} {'are' if problem.unread[1:] else 'is'} not read, and the claim is false as it stands: "
+        "put hypotheses under 'assume', and data of your own under 'meta'"
+    )
+    return BatchResult(problem.id, "error", {"error": error, "unread": list(problem.unread)}, result.seconds)
+
+
+def _finished(
+    problems: Mapping[int, BatchProblem], settings: Mapping[str, Any], jobs: int, executor: Executor | None
+) -> Iterator[tuple[int, Future[Attempt]]]:
+    """Each problem's future, once it is done. What a broken executor leaves behind is run locally."""
+    done: queue.SimpleQueue[tuple[int, Future[Attempt], bool]] = queue.SimpleQueue()
+    local, remote, running = deque[int](), dict[int, Future[Attempt]](), 0
+
+    def watch(place: int, future: Future[Attempt], is_local: bool) -> Future[Attempt]:
+        future.add_done_callback(lambda _: done.put((place, future, is_local)))
+        return future
+
+    try:
+        for place, problem in problems.items():
+            try:
+                if executor:
+                    remote[place] = watch(place, executor.submit(_attempt, problem, settings), False)
+                    continue
+            except BrokenExecutor:
+                pass
+            local.append(place)
+        while local or remote or running:
+            while local and running < jobs:
+                place, running = local.popleft(), running + 1
+                watch(place, _in_background(problems[place], settings), True)
+            place, future, is_local = done.get()
+            running -= is_local
+            remote.pop(place, None)
+            if not is_local and not future.cancelled() and isinstance(future.exception(), BrokenExecutor):
+                local.append(place)
+            else:
+                yield place, future
+    finally:
+        for future in remote.values():
+            future.cancel()
+
+
+def _in_background(problem: BatchProblem, settings: Mapping[str, Any]) -> Future[Attempt]:
+    """A thread is enough, since the search has a process of its own; a daemon, so Ctrl-C need not wait."""
+    future: Future[Attempt] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(_attempt(problem, settings))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return future
+
+
+def _attempt(problem: BatchProblem, settings: Mapping[str, Any]) -> Attempt:
+    from sosproof.search.prove import prove
+
+    options, start = dict(settings), time.monotonic()
+    with limits(**options.pop("limits")):
+        result = prove(problem.claim, problem.assume, variables=problem.variables, **options)
+    return result.to_json(), dumps([result.proof]) if result.proof else None, time.monotonic() - start
+
+
+def _received(problem: BatchProblem, future: Future[Attempt]) -> BatchResult:
+    """Whichever machine found a proof, this one's kernel checks it against the problem."""
+    try:
+        details, text, seconds = future.result()
+        proof = checked_against(loads_one(text or ""), problem) if details["status"] == "proved" else None
+    except InputError as error:
+        return BatchResult(problem.id, "error", {"error": str(error)})
+    except Exception as error:
+        return BatchResult(problem.id, "crashed", {"error": f"{type(error).__name__}: {error}"})
+    return BatchResult(problem.id, details["status"], details, seconds, proof)

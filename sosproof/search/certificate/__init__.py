@@ -1,0 +1,1 @@
+"""The only place where a floating-point Gram matrix becomes a proof step."""

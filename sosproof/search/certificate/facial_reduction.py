@@ -1,0 +1,119 @@
+"""Guessing, from a numerical solution on the boundary of the cone, the rational face that it lies in.
+
+A wrong guess only loses certificates; it cannot make a wrong one.
+"""
+
+from collections.abc import Sequence
+from math import comb, log
+
+import numpy as np
+from flint import fmpq
+
+from sosproof.sdp.program import Floats
+from sosproof.search.certificate.gram_numerics import Solved
+from sosproof.search.certificate.gram_program import Face
+from sosproof.search.exact.lattice import IntegerRows, reduced, rounded, short_combinations
+from sosproof.search.exact.points import Point
+
+_LARGEST_LATTICE = 130
+
+
+def vanishing_at(face: Face, zeros: Sequence[Point]) -> Face:
+    """Where the target vanishes and a block's factor does not, every square of that block vanishes."""
+    part = face.table.part
+    forced = [z for z in zeros if part and all(z.sign(fact.polynomial) for fact in part.facts)]
+    vectors = [vector for z in forced for vector in _evaluations(face, z)]
+    return face.without(vectors) if vectors else face
+
+
+def _evaluations(face: Face, zero: Point) -> list[list[fmpq]]:
+    """Rational vectors that span the basis's values at the point and at all of its conjugates."""
+    values = [zero.of_monomial(m) for m in face.table.monomials]
+    by_power = np.array([[value[k] for value in values] for k in range(zero.degree)], dtype=object)
+    return list((by_power @ face.rows.T).tolist())
+
+
+def smaller_faces(faces: Sequence[Face], solved: Solved, zeros: Sequence[Point]) -> list[Face] | None:
+    """The faces less the kernel that shows most clearly, or None if none shows."""
+    point = solved.point
+    noise = max(point.bound - point.depth, abs(point.depth), 1e-14)
+    spectra = [np.linalg.eigh(block) for block in point.blocks]
+    for level in (300 * noise, 3e4 * noise, 30 * noise**0.5):
+        for guess in (_by_kernel_vectors, _by_range_vectors):
+            smaller = []
+            for face, (values, vectors), lift in zip(faces, spectra, solved.lifts, strict=True):
+                values = np.maximum(values - point.depth, 0)
+                if values[-1] <= level:
+                    continue
+                if values[0] <= level and len(face) <= _LARGEST_LATTICE:
+                    face = guess(face, _Spectrum(values, vectors, lift, level), zeros)
+                smaller += [face] if len(face) else []
+            if sum(map(len, smaller)) < sum(map(len, faces)):
+                return smaller
+    return None
+
+
+class _Spectrum:
+    """One numerical block, whose eigenvalues up to `level` count as zero."""
+
+    def __init__(self, values: Floats, vectors: Floats, lift: Floats, level: float) -> None:
+        self.values, self.vectors, self.lift, self.level = values, vectors, lift, level
+        self.nullity = int(np.count_nonzero(values <= level))
+        self.coordinates = lift @ vectors  # of a kernel vector, along the eigenvectors
+
+    def quotient(self, vector: Floats) -> float:
+        along = (vector @ self.coordinates) ** 2
+        return float(along @ self.values / along.sum()) if along.any() else np.inf
+
+    def widens_kernel(self, known: Sequence[Sequence[fmpq]], vector: IntegerRows) -> bool:
+        """Whether what it adds to the known vectors is in the kernel too.
+
+        Any vector plus a large enough multiple of a known one points nearly along the kernel.
+        """
+        spanning = np.array([*known, vector], dtype=float) @ self.coordinates
+        added = np.linalg.qr(spanning.T)[0][:, -1]
+        return bool((added**2 @ self.values) ** 2 <= self.level * self.values[self.nullity])
+
+
+def _by_kernel_vectors(face: Face, spectrum: _Spectrum, zeros: Sequence[Point]) -> Face:
+    kernel: list[list[fmpq]] = []
+    for zero in zeros:
+        values = np.array([zero.approximate(m) for m in face.table.monomials])
+        vector = face.rows.astype(float) @ values
+        if np.abs(vector).max() > 1e-9 * np.abs(values).max() and spectrum.quotient(vector) <= spectrum.level:
+            kernel += _evaluations(face, zero)
+    if kernel and len(smaller := face.without(kernel)) < len(face):
+        return smaller
+    unit = np.exp(np.log(np.linalg.norm(spectrum.coordinates, axis=1)).mean())
+    penalties = spectrum.coordinates / unit * np.sqrt(spectrum.values / spectrum.level)
+    for vector in _short_under(10 * penalties):
+        quotient = spectrum.quotient(vector.astype(float))
+        if quotient <= spectrum.level and spectrum.widens_kernel(kernel, vector):
+            # The chance that a vector so simple lies this near the kernel by accident.
+            nearness = np.log(np.minimum(1, 4 * (quotient + 1e-16) / spectrum.values[spectrum.nullity :]))
+            if _description_length(vector) + nearness.sum() / 2 < -2:
+                kernel.append(list(vector))
+    return face.without(kernel) if kernel else face
+
+
+def _by_range_vectors(face: Face, spectrum: _Spectrum, zeros: Sequence[Point]) -> Face:
+    """The simple polynomials in the range. These can be rational even where the kernel is not."""
+    null = np.linalg.solve(spectrum.lift.T, spectrum.vectors[:, : spectrum.nullity])
+    null = np.linalg.qr(null)[0]
+    error = (spectrum.values[spectrum.nullity - 1] / spectrum.values[spectrum.nullity]) ** 0.5 + 1e-9
+    inside = []
+    for vector in _short_under(null / error):
+        floats = vector.astype(float)
+        angle = np.linalg.norm(floats @ null) / np.linalg.norm(floats)
+        if angle <= error and _description_length(vector) + spectrum.nullity * log(2 * angle + 1e-16) < -2:
+            inside.append(vector)
+    return Face(face.table, reduced(np.array(inside) @ face.rows)) if 0 < len(inside) < len(face) else face
+
+
+def _short_under(penalties: Floats) -> IntegerRows:
+    return short_combinations(rounded(penalties * 64), unit=64)[0]
+
+
+def _description_length(vector: IntegerRows) -> float:
+    entries = [abs(entry) for entry in vector if entry]
+    return log(comb(len(vector), len(entries))) + sum(log(2 * entry) for entry in entries)

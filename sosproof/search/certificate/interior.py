@@ -1,0 +1,116 @@
+"""From a solver's dual solution, which is inexact and on the cone's boundary, to one with a margin."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import lsqr
+
+from sosproof import sdp
+from sosproof.moments import CompiledProgram, Dual
+from sosproof.moments.parts import Block, MatrixBlock
+from sosproof.sdp import Solution, pack, triangle
+from sosproof.sdp.program import Floats
+from sosproof.search.certificate.pivots import Pivots
+
+_SLOPE_EASE = 30
+_NOISE = 3e-14  # of an eigenvalue, for each row of its block, beside the largest weight
+
+
+class Interior:
+    """The dual of one compiled program. Only the parts that hold pivots are moved, or need a margin."""
+
+    def __init__(self, compiled: CompiledProgram) -> None:
+        self.compiled, assembly = compiled, compiled.assembly
+        self.pivots = Pivots(assembly, compiled.reduction)
+        movable = np.isin(self.pivots.owner, list(self.pivots.blocks))
+        movable[: assembly.cones.zero] = movable[self.pivots.scalars] = True
+        self._movable = np.flatnonzero(movable)
+        # An error in the slope of a squared norm costs only its square, so that is the best place for one.
+        convex = list(zip(compiled.minimized.convex, compiled.arguments, strict=True))
+        self._ease = [_SLOPE_EASE * (term.kind == "squared_norm") for term, _ in convex]
+        slopes = [
+            -ease * float(term.weight) * rows for ease, (term, rows) in zip(self._ease, convex, strict=True)
+        ]
+        self._ends = np.cumsum([len(self._movable), *(rows.shape[0] for rows in slopes)])[:-1]
+        equations = sparse.vstack([assembly.matrix[self._movable], *slopes]).T.tocsr()
+        equations.eliminate_zeros()
+        self._scales = 1 / np.sqrt(equations.power(2).sum(axis=1)).clip(min=1e-30)
+        self._scales[np.diff(equations.indptr) == 0] = 0
+        self._equations = equations.multiply(self._scales[:, None]).tocsr()
+        self._normalization = compiled.normalization.toarray()[0]
+        starts = defaultdict(list)
+        for number, block in self.pivots.blocks.items():
+            starts[block.order].append(assembly.rows[number].start)
+        self._rows_by_order = {
+            k: np.add.outer(at, np.arange(len(triangle(k)[0]))) for k, at in starts.items()
+        }
+        self.largest_order = max(starts, default=1)
+
+    def margin(self, dual: Dual) -> float:
+        """The least eigenvalue where a margin is needed."""
+        least = [dual.weights[self.pivots.scalars].min(initial=np.inf)]
+        for order, rows in self._rows_by_order.items():
+            upper, lower, scale = triangle(order)
+            matrices = np.zeros((len(rows), order, order))
+            matrices[:, lower, upper] = dual.weights[rows] / scale
+            least.append(np.linalg.eigvalsh(matrices)[:, 0].min())
+        return float(min(*least, 1 + np.abs(dual.weights).max()))
+
+    def noise(self, dual: Dual) -> float:
+        """The least margin that floating point can be trusted with."""
+        return _NOISE * self.largest_order * max(1e-3, float(np.abs(dual.weights).max()))
+
+    def projected(self, dual: Dual) -> Dual:
+        """The nearest weights that satisfy the dual's identity."""
+        for _ in range(2):
+            wanted = self.compiled.tangent(dual) - dual.level * self._normalization
+            error = (wanted - dual.assembly.matrix.T @ dual.weights) * self._scales
+            first, *rest = np.split(
+                lsqr(self._equations, error, atol=1e-9, btol=1e-9, iter_lim=300)[0], self._ends
+            )
+            weights = dual.weights.copy()
+            weights[self._movable] += first
+            moves = zip(dual.slopes, self._ease, rest, strict=True)
+            dual = replace(
+                dual, weights=weights, slopes=[(t, s + ease * move) for (t, s), ease, move in moves]
+            )
+        return dual
+
+    def cleaned(self, dual: Dual, everywhere: bool = False) -> Dual:
+        """With the parts that will not move, or with all, put inside their cones."""
+        assembly, weights = dual.assembly, dual.weights.copy()
+        negligible = 1e-11 * np.abs(weights).max()
+        scalars = weights[assembly.cones.zero : assembly.cones.linear]
+        scalars[scalars < negligible] = 0
+        for number, ((part, gram), rows) in enumerate(zip(dual.terms, assembly.rows, strict=True)):
+            if isinstance(part, Block | MatrixBlock) and (everywhere or number not in self.pivots.blocks):
+                values, vectors = np.linalg.eigh(gram)
+                weights[rows] = pack(vectors * np.where(values < negligible, 0, values) @ vectors.T)
+        return replace(dual, weights=weights, slopes=[(t, t.feasible_slopes(s)) for t, s in dual.slopes])
+
+    def solve_with_margin(self, margin: float, **settings: Any) -> Solution:
+        """A solution whose dual has this margin, to within the solver's error."""
+        conic = self.compiled.conic
+        shift: Floats = np.zeros(len(conic.b))
+        shift[self.compiled.conic_rows] = margin * self.pivots.identity
+        solution = sdp.solve(replace(conic, c=conic.c + conic.A.T @ shift), **settings)
+        return replace(solution, program=conic, y=solution.y + shift)
+
+    def first_inside(self, start: Dual, end: Dual, wanted: float) -> Dual | None:
+        """A point near `start` on the way to `end` that has the wanted margin, if one is found."""
+        inside = None
+        for halvings in range(0, 48, 4):  # the margin is concave along the way
+            if self.margin(start.towards(end, 0.5**halvings)) >= wanted:
+                inside = halvings
+            elif inside is not None:
+                break
+        if inside is None:
+            return None
+        for more in (2, 1):
+            inside += more * (self.margin(start.towards(end, 0.5 ** (inside + more))) >= wanted)
+        return start.towards(end, 0.5**inside)

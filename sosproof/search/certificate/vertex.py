@@ -1,0 +1,228 @@
+"""From a numerical solution to exact Gram matrices: round most entries, and solve for the others."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+from scipy import optimize
+
+from sosproof.algebra import Polynomial
+from sosproof.algebra.gram import Square
+from sosproof.algebra.polynomial import ONE, ZERO
+from sosproof.sdp.program import Floats, triangle
+from sosproof.search.certificate.gram_numerics import Numerics, Solved, independent_columns
+from sosproof.search.certificate.gram_program import Column, Face, Table
+from sosproof.search.exact.lattice import rounded
+from sosproof.search.exact.ldl import primitive_square
+from sosproof.search.exact.squares_of import short_squares
+from sosproof.search.run.budget import Budget
+
+_DENOMINATORS = np.array([1, 2, 3, 4, 6, 12, 60, *(2.0**k for k in range(7, 90, 2))])
+_LARGEST_DICTIONARY = 1500
+
+
+class Exact(NamedTuple):
+    """Multipliers that give the target exactly, up to the symmetry of the program."""
+
+    squares: dict[Table, list[Square]]
+    multipliers: dict[Table, Polynomial]
+
+
+class Rounder:
+    """The equations in the coordinates of the faces' own bases, an unknown for each entry i <= j."""
+
+    def __init__(self, numerics: Numerics, faces: Sequence[Face], budget: Budget) -> None:
+        self.numerics, self.faces, self.budget = numerics, faces, budget
+        self.has_target = numerics.program.target is not None  # then it is the first face
+        self.products = [numerics.entry_columns(face.table, face.rows.T.astype(float)) for face in faces]
+        self.entries = [
+            (k, *pair) for k, face in enumerate(faces) for pair in zip(*triangle(len(face))[:2], strict=True)
+        ]
+
+    def _image(self, k: int, gram: np.ndarray) -> Column:
+        rows = self.faces[k].rows
+        return self.faces[k].table.image(rows.T @ gram @ rows)
+
+    def _pair_image(self, k: int, left: np.ndarray, right: np.ndarray) -> Column:
+        return self.faces[k].table.image(np.outer(left, right))
+
+    def near(self, solved: Solved, wanted: Sequence[Table]) -> Iterator[Exact]:
+        """Exact solutions near the numerical one, with a `wanted` block, small denominators first."""
+        doubled = np.array([1.0 if i == j else 2.0 for _, i, j in self.entries])
+        products = np.hstack(self.products)
+        columns = products * doubled
+        free_of_ideal = self.numerics.beyond_ideal(columns)
+        grams = solved.grams
+        values = np.concatenate([gram[triangle(len(gram))[:2]] for gram in grams])
+        scale = values[0] if self.has_target else np.abs(values).max()
+        if not scale > 0:
+            return
+        room = np.concatenate(
+            [np.outer(*[np.abs(g.diagonal()) ** 0.25] * 2)[triangle(len(g))[:2]] for g in grams]
+        )
+        # Sparse columns keep the denominators small; entries with room to move keep the matrix definite.
+        preference = np.clip(room / room.max(), 1e-2, 1) / np.maximum(1, (columns != 0).sum(axis=0)) ** 0.5
+        preference[0] *= not self.has_target
+        lengths = np.linalg.norm(columns, axis=0)
+        pivots = independent_columns(free_of_ideal * preference / np.where(lengths > 0, lengths, 1))
+        grid = np.rint(np.outer(_DENOMINATORS, values / scale))
+        grid[:, pivots] = 0
+        trials = grid / _DENOMINATORS[:, None]
+        if pivots:
+            scaled = free_of_ideal[:, pivots] / lengths[pivots]
+            trials[:, pivots] = -np.linalg.lstsq(scaled, free_of_ideal @ trials.T)[0].T / lengths[pivots]
+        is_wanted = [self.faces[k].table in wanted for k, _, _ in self.entries]
+        definite = self._least_eigenvalues(trials * scale, solved) > -1e-13
+        promising = [k for k in np.flatnonzero(definite) if np.abs(trials[k, is_wanted]).max() > 1e-25]
+        if promising:
+            images = [
+                self._pair_image(k, *self.faces[k].rows[[i, j]])
+                for k, i, j in map(self.entries.__getitem__, pivots)
+            ]
+            system = _System(self.numerics, images, products[:, pivots])
+        for trial in dict.fromkeys(promising[:2] + promising[3:4] + promising[7:8] + promising[-1:]):
+            self.budget.check()
+            if exact := self._completed(grid[trial], int(_DENOMINATORS[trial]), pivots, system):
+                yield exact
+
+    def _blocks(self, values: np.ndarray) -> Iterator[np.ndarray]:
+        start = 0
+        for face in self.faces:
+            rows, columns, _ = triangle(len(face))
+            block = np.zeros((*values.shape[:-1], len(face), len(face)), dtype=values.dtype)
+            block[..., rows, columns] = block[..., columns, rows] = values[..., start : start + len(rows)]
+            start += len(rows)
+            yield block
+
+    def _least_eigenvalues(self, trials: Floats, solved: Solved) -> Floats:
+        drops = map(np.linalg.inv, solved.lifts)
+        least = [
+            np.linalg.eigvalsh(R @ block @ R.T)[:, 0]
+            for R, block in zip(drops, self._blocks(trials), strict=True)
+        ]
+        return np.asarray(np.min(least, axis=0))
+
+    def _completed(
+        self, grid: Floats, denominator: int, pivots: list[int], system: "_System"
+    ) -> Exact | None:
+        blocks = list(self._blocks(rounded(grid)))
+        solution = system.cancel([self._image(k, block) for k, block in enumerate(blocks)])
+        if solution is None:
+            return None
+        grams = [fmpq_mat(block.tolist()) for block in blocks]
+        for pivot, value in zip(pivots, solution[0], strict=True):
+            k, i, j = map(int, self.entries[pivot])
+            grams[k][i, j] = grams[k][j, i] = value if i == j else value / 2
+        squares = []
+        for face, gram in zip(self.faces, grams, strict=True):
+            if (found := short_squares(gram / denominator, face.polynomials)) is None:
+                return None
+            squares.append(found)
+        return self._exact(squares, {table: q / denominator for table, q in solution[1].items()})
+
+    def _exact(self, squares: list[list[Square]], multipliers: dict[Table, Polynomial]) -> Exact | None:
+        """Undo the tables' units, and scale the target's own weight to 1."""
+        scale = ONE
+        if self.has_target:
+            if not squares[0]:
+                return None
+            scale = 1 / (squares[0][0][0] * self.faces[0].table.unit)
+        by_table: dict[Table, list[Square]] = {}
+        for face, found in zip(self.faces, squares, strict=True):
+            if face.table.part and found:
+                by_table.setdefault(face.table, []).extend((w * scale * face.table.unit, q) for w, q in found)
+        return Exact(by_table, {table: q.scaled(scale * table.unit) for table, q in multipliers.items() if q})
+
+    def from_simple_squares(self, wanted: Sequence[Table]) -> Exact | None:
+        """A vertex solution in the squares of basis elements and of their sums and differences."""
+        if sum(len(face) ** 2 for face in self.faces) > _LARGEST_DICTIONARY:
+            return None
+        vectors, columns = self._dictionary
+        is_wanted = np.array([self.faces[k].table in wanted for k, _ in vectors], dtype=float)
+        lengths = np.linalg.norm(columns, axis=0) + 1e-300
+        matrix = np.vstack([self.numerics.beyond_ideal(columns) / lengths, is_wanted])
+        matrix = matrix[np.abs(matrix).max(axis=1) > 1e-12]
+        right = np.eye(len(matrix))[-1]
+        try:
+            weights, distance = optimize.nnls(matrix, right)
+        except RuntimeError:
+            return None
+        if distance > 1e-10 or not is_wanted.any():
+            return None
+        if np.count_nonzero(weights) > 2:
+            costs = [(np.abs(v).sum() + 1) ** 0.5 for _, v in vectors]
+            cheapest = optimize.linprog(costs, A_eq=matrix, b_eq=right, method="highs-ds").x
+            if cheapest is not None and np.count_nonzero(cheapest) <= np.count_nonzero(weights):
+                weights = cheapest
+        chosen = np.flatnonzero(weights > 1e-9 * weights.max())
+        first = max(chosen, key=lambda k: is_wanted[k] * weights[k])
+        others = [k for k in chosen if k != first]
+        images = {k: self._pair_image(vectors[k][0], vectors[k][1], vectors[k][1]) for k in chosen}
+        solution = _System(self.numerics, [images[k] for k in others], columns[:, others]).cancel(
+            [images[first]]
+        )
+        if not is_wanted[first] or solution is None or any(weight < 0 for weight in solution[0]):
+            return None
+        squares: list[list[Square]] = [[] for _ in self.faces]
+        for at, weight in zip([first, *others], [ONE, *solution[0]], strict=True):
+            k, vector = vectors[at]
+            q = Face(self.faces[k].table, vector[None]).polynomials[0]
+            squares[k] += [primitive_square(weight, q)] if weight else []
+        return self._exact(squares, solution[1])
+
+    @cached_property
+    def _dictionary(self) -> tuple[list[tuple[int, np.ndarray]], Floats]:
+        vectors, columns = [], []
+        for k, (face, products) in enumerate(zip(self.faces, self.products, strict=True)):
+            left, right, _ = triangle(len(face))
+            own, mixed = products[:, left == right], products[:, left != right]
+            left, right = left[left != right], right[left != right]
+            both = own[:, left] + own[:, right]
+            rows = face.rows
+            vectors += [(k, v) for v in (*rows, *(rows[left] - rows[right]), *(rows[left] + rows[right]))]
+            columns += [own, both - 2 * mixed, both + 2 * mixed]
+        return vectors, np.hstack(columns)
+
+
+class _System:
+    """Some independent columns, with the equalities' multipliers, as a square exact system."""
+
+    def __init__(self, numerics: Numerics, images: list[Column], floats: Floats) -> None:
+        free = [(table, k) for table in numerics.program.free for k in range(len(table.columns))]
+        self.free = [free[k] for k in numerics.free_pivots]
+        self.columns = images + [table.columns[k] for table, k in self.free]
+        floats = np.hstack([floats, numerics.free[:, numerics.free_pivots]])
+        rows = independent_columns((floats / (np.linalg.norm(floats, axis=0) + 1e-300)).T)
+        self.rows = {row: k for k, row in enumerate(rows)}
+        self.matrix = fmpq_mat(len(rows), len(self.columns))
+        for k, column in enumerate(self.columns):
+            for row in column.keys() & self.rows.keys():
+                self.matrix[self.rows[row], k] = column[row]
+
+    def cancel(self, images: list[Column]) -> tuple[list[fmpq], dict[Table, Polynomial]] | None:
+        """Weights for the columns that cancel the images in every equation."""
+        if len(self.rows) != len(self.columns):
+            return None
+        total: Column = {}
+        _add_into(total, [(ONE, image) for image in images])
+        right = fmpq_mat(len(self.rows), 1, [-total.get(row, ZERO) for row in self.rows])
+        try:
+            weights = self.matrix.solve(right).entries() if self.rows else []
+        except ZeroDivisionError:
+            return None
+        _add_into(total, list(zip(weights, self.columns, strict=True)))
+        if any(total.values()):
+            return None
+        own = len(self.columns) - len(self.free)
+        terms: dict[Table, list[tuple[fmpq, Polynomial]]] = {}
+        for (table, k), weight in zip(self.free, weights[own:], strict=True):
+            terms.setdefault(table, []).append((weight, table.basis[k]))
+        return weights[:own], {table: Polynomial.combination(parts) for table, parts in terms.items()}
+
+
+def _add_into(total: Column, weighted: list[tuple[fmpq, Column]]) -> None:
+    for weight, column in weighted:
+        for row, c in column.items() if weight else ():
+            total[row] = total.get(row, ZERO) + weight * c

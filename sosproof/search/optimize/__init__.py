@@ -1,0 +1,118 @@
+"""`sosproof.minimize` and `sosproof.maximize`."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+from sosproof.algebra import FALSE, InputError, Polynomial, Relation
+from sosproof.algebra.allowance import time_allowance
+from sosproof.algebra.errors import OutOfTime
+from sosproof.algebra.scope import Declarations
+from sosproof.algebra.system import ConstraintSystem, Reading, read
+from sosproof.kernel import Proof
+from sosproof.search.minimize_result import Findings, Optimum
+from sosproof.search.run import worker
+from sosproof.search.run.budget import READING, TIME_IS_UP
+from sosproof.search.run.options import check_search_options, checked_degree
+
+
+def minimize(
+    objective: Any,
+    assume: Any = (),
+    *,
+    variables: Declarations = (),
+    time_limit: float = 60,
+    degree: int | None = None,
+    tolerance: float = 1e-6,
+    solver: str | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Optimum:
+    """A proved lower bound on the objective where the hypotheses hold, and the points that attain it.
+
+    The degree of the relaxation rises until a feasible point is within the relative `tolerance` of the
+    bound, or time is up. With `degree`, only sum-of-squares proofs of at most that degree are used.
+
+    >>> found = minimize("x^2 + x*y + y^2 + x + 9")
+    >>> found.lower_bound, found.exact
+    (Fraction(26, 3), True)
+    """
+    return _optimize(1, objective, assume, variables, time_limit, degree, tolerance, solver, progress)
+
+
+def maximize(
+    objective: Any,
+    assume: Any = (),
+    *,
+    variables: Declarations = (),
+    time_limit: float = 60,
+    degree: int | None = None,
+    tolerance: float = 1e-6,
+    solver: str | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> Optimum:
+    """As `minimize`, with `upper_bound` and `maximizers` in the result.
+
+    >>> maximize("x*y", assume=["x + y == 1"]).maximizers
+    [{'x': 0.5, 'y': 0.5}]
+    """
+    return _optimize(-1, objective, assume, variables, time_limit, degree, tolerance, solver, progress)
+
+
+def _optimize(
+    sign: int,
+    objective: Any,
+    assume: Any,
+    variables: Declarations,
+    time_limit: float,
+    degree: int | None,
+    tolerance: float,
+    solver: str | None,
+    progress: Callable[[str], None] | None,
+) -> Optimum:
+    started = time.monotonic()
+    check_search_options(time_limit, solver)
+    degree = checked_degree(degree)
+    if not isinstance(tolerance, Real) or not 0 < tolerance < 1:
+        raise InputError(f"tolerance must be between 0 and 1, not {tolerance!r}")
+    try:
+        with time_allowance(time_limit):
+            reading = read(assume=assume, terms=[objective], variables=variables)
+    except OutOfTime:
+        return Optimum(None, ConstraintSystem(), sign < 0, [READING], Findings(reason=TIME_IS_UP))
+    _refuse_what_has_no_points(reading)
+    outcome = worker.run(
+        "sosproof.search.optimize.search:search",
+        reading,
+        sign,
+        degree,
+        float(tolerance),
+        time_limit=time_limit,
+        solver=solver,
+        progress=progress,
+        started=started,
+    )
+    found: Findings = outcome.value or Findings()
+    if found.proof:
+        # The steps were checked as they arrived; here they are held against the caller's own statement.
+        claim = FALSE
+        if found.bound is not None:
+            claim = Relation.between(reading.terms[0], ">=" if sign > 0 else "<=", Polynomial.of(found.bound))
+        found = replace(found, proof=Proof(found.proof.roots, claim, reading.system, found.proof.domains))
+    found = replace(found, reason=outcome.stopped or found.reason)
+    return Optimum(reading.terms[0], reading.system, sign < 0, list(dict.fromkeys(outcome.attempts)), found)
+
+
+def _refuse_what_has_no_points(reading: Reading) -> None:
+    for v in reading.variables:
+        if v.indices:
+            raise InputError(f"{v.name} is a sample variable; an optimum is over real variables only")
+    for h in reading.system:
+        if h.for_all:
+            raise InputError(f"an optimum takes no 'for all' hypothesis, as {h} is; see SosProgram")
+    for name, words in reading.restrictions.items():
+        raise InputError(
+            f"{name} is declared {' and '.join(words)}, but an optimum is over the reals; "
+            f"state it as an equation, such as {name}*({name} - 1) == 0"
+        )

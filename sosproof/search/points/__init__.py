@@ -1,0 +1,1 @@
+"""Finding points: local search, Newton's method and counterexamples."""

@@ -1,0 +1,67 @@
+"""Exact points on equalities: most coordinates keep their rational values, and the rest are solved for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import prod
+
+from flint import fmpq, fmpq_poly
+
+from sosproof.algebra import Atom, Polynomial
+from sosproof.algebra.substitution import map_atoms
+from sosproof.search.exact.points import GENERATOR, Point
+from sosproof.search.exact.rewriting import coefficients
+from sosproof.search.exact.roots import isolating_intervals
+
+
+def completions(
+    values: Mapping[Atom, fmpq], equalities: Sequence[Polynomial], most_degree: int
+) -> Iterator[Point]:
+    """Points that differ from the values in one coordinate for each equality, earlier ones if possible.
+
+    They lie in a number field of at most that degree. The caller checks what they satisfy.
+    """
+    unknowns: list[Atom] = []
+    for h in sorted(equalities, key=lambda h: len(h.atoms)):
+        own = [atom for atom in values if atom in h.atoms and atom not in unknowns]
+        unknowns += sorted(own, key=lambda atom: len(coefficients(h, atom)) > 2)[:1]
+    if not unknowns:
+        yield Point(values)
+        return
+    fixed = {atom: value for atom, value in values.items() if atom not in unknowns}
+    equations = [q for h in equalities if (q := map_atoms(h, lambda a: Polynomial.of(fixed.get(a, a))))]
+    if prod(max(1, q.total_degree) for q in equations) > most_degree:
+        return
+    solutions = []
+    while len(unknowns) > 1:
+        atom = min(
+            unknowns,
+            key=lambda a: min((len(coefficients(q, a)) for q in equations if a in q.atoms), default=0),
+        )
+        unknowns.remove(atom)
+        if (linear := _eliminate(equations, atom)) is None:
+            return
+        solutions.append((atom, linear))
+    if not equations:
+        return
+    last = fmpq_poly([c.constant_term for c in coefficients(equations[0], unknowns[0])])
+    for factor, _ in sorted(last.factor()[1], key=lambda found: found[0].degree()):
+        point = Point({**fixed, unknowns[0]: GENERATOR}, factor)
+        for atom, (rest, slope) in reversed(solutions):
+            divisor, inverse, _ = point.value(slope).xgcd(factor)
+            point = point.moved(
+                {**point.coordinates, atom: -point.value(rest) * inverse / divisor[0] if inverse else 0}
+            )
+        yield from (Point(point.coordinates, factor, k) for k in range(len(isolating_intervals(factor))))
+
+
+def _eliminate(equations: list[Polynomial], atom: Atom) -> list[Polynomial] | None:
+    """Take the atom out of the equations by Euclid's algorithm. Returns the coefficients of a linear one."""
+    while True:
+        own = sorted((q for q in equations if atom in q.atoms), key=lambda q: len(coefficients(q, atom)))
+        if not own:
+            return None
+        low, high = coefficients(own[0], atom), coefficients(own[-1], atom)
+        equations.remove(own[-1])
+        if len(own) == 1:
+            return low if len(low) == 2 else None
+        if rest := own[-1] * low[-1] - own[0] * high[-1] * Polynomial.of(atom) ** (len(high) - len(low)):
+            equations.append(rest / rest.content)

@@ -1,0 +1,243 @@
+"""Exact points at which the hypotheses hold and the claim does not."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain
+from math import inf
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from sosproof.algebra import Atom, Polynomial, Relation, Variable
+from sosproof.algebra.expression import natural_order
+from sosproof.algebra.functions import calls_in
+from sosproof.algebra.relation import defining_facts, domain
+from sosproof.sdp.program import Floats
+from sosproof.search.exact.lattice import rounded
+from sosproof.search.exact.points import Point, roundings
+from sosproof.search.exact.rewriting import all_cleared
+from sosproof.search.points.completion import completions
+from sosproof.search.points.exact_solutions import points_on_line
+from sosproof.search.points.explorer import Explorer, Minimum, grid
+from sosproof.search.points.landscape import Landscape
+from sosproof.search.run.budget import Budget
+
+Counterexample = dict[str, Any]
+_LARGEST_FLOAT = 10**300
+# A point of a large number field is hard to read, so a simpler one is sought first.
+_SMALL_FIELD, _LARGE_FIELD, _EFFORT_BEFORE_LARGE_FIELDS = 4, 30, 0.5
+ON_FLOATS: dict[str, Callable[..., Floats]] = {
+    "inverse": np.reciprocal, "sqrt": np.sqrt, "abs": np.abs, "min": np.minimum, "max": np.maximum,
+}  # fmt: skip
+
+
+class Refuter:
+    def __init__(
+        self,
+        claim: Relation,
+        relations: Sequence[Relation],
+        admits: Callable[[Counterexample], bool] | None = None,
+    ) -> None:
+        self.claim, self.admits, self.round = claim, admits, 0
+        self.calls = calls_in(Polynomial.of(c) for r in (claim, *relations) for c in r.calls)
+        self.relations = [*relations, *(r for r in map(domain, self.calls) if r is not None)]
+        # A call that cancels has a coordinate all the same, and so have its variables.
+        parts: list[Polynomial | Atom] = [*(r.polynomial for r in (claim, *self.relations)), *self.calls]
+        self.variables: list[Variable] = sorted({v for p in parts for v in p.symbols}, key=natural_order)
+        lifted = [*self.relations, *(fact for atom in self.calls for fact in defining_facts(atom))]
+        p = Polynomial.of(0) if claim.is_false else claim.polynomial
+        objectives = [p, -p] if claim.kind == "==" else [p]
+        self.explorers = [Explorer(q, lifted, [*self.variables, *self.calls]) for q in objectives]
+        self._examined: set[tuple[float, ...]] = set()
+        self._most_degree = _SMALL_FIELD
+        self.random = np.random.default_rng(0)
+
+    def search(self, effort: float, budget: Budget) -> Counterexample | None:
+        """The first call tries a grid. Later ones descend, for about `effort` seconds."""
+        self.round += 1
+        if effort > _EFFORT_BEFORE_LARGE_FIELDS and self._most_degree < _LARGE_FIELD:
+            self._most_degree, self._examined = _LARGE_FIELD, set()
+        if not self.variables:
+            return self._first([Point({})], budget)
+        starts = min(int(min(effort / 3, 0.02 + effort / 6) / self.explorers[0].seconds_per_start), 100)
+        with suppress(np.linalg.LinAlgError, OverflowError), np.errstate(all="ignore"):
+            if self.round == 1:
+                return self._first(self._among(grid(len(self.variables))), budget)
+            if starts:
+                budget.report("a search for a counterexample")
+                sources = (
+                    self._among(self._scattered()),
+                    self._by_descent(starts, budget),
+                    self._at_extreme_scales(8 * starts),
+                    self._on_lines(min(starts, 5 + starts // 8)),
+                )
+                return self._first(chain(*sources), budget)
+        return None
+
+    def _first(self, points: Iterable[Point], budget: Budget) -> Counterexample | None:
+        """The only way out of this class, so every answer has been checked exactly."""
+        best, least_degree, last = None, inf, inf
+        for tried, lifted in enumerate(points):
+            budget.check()
+            point = lifted.on(self.variables)
+            degree = point.degree if any(value.degree() > 0 for value in point.coordinates.values()) else 1
+            if (
+                degree < least_degree
+                and all(map(point.decides, self.relations))
+                and point.decides(self.claim) is False
+            ):
+                values = {v.name: point.number(v) for v in self.variables}
+                if self.admits is None or self.admits(values):
+                    # The search goes on a little, since a point of lower degree is easier to check by hand.
+                    best, least_degree, last = values, degree, min(last, tried + 60)
+            if least_degree == 1 or tried > last:
+                break
+        return best
+
+    def _scattered(self) -> Floats:
+        """Random points with short coordinates of mixed sizes, half of them positive."""
+        shape = (
+            max(1, min(2000, 500_000 // (1 + len(self.explorers[0].landscape.owners)))),
+            len(self.variables),
+        )
+        points = self.random.integers(-12, 13, shape) * 2.0 ** self.random.choice(
+            [-7, -4, -3, -2, -1, 0, 3, 7], shape
+        )
+        points[::2] = np.abs(points[::2])
+        return np.asarray(points)
+
+    def _lifted(self, points: Floats) -> Floats:
+        """With a further coordinate for the value of each call."""
+        atoms = list[Atom](self.variables)
+        with np.errstate(all="ignore"):
+            for call in self.calls:
+                landscape = Landscape(call.arguments, atoms)
+                arguments = landscape.on_points(points)[0] * np.array(
+                    [min(s, _LARGEST_FLOAT) for s in landscape.scales], dtype=float
+                )
+                points, atoms = (
+                    np.column_stack([points, ON_FLOATS[call.function](*arguments.T)]),
+                    [*atoms, call],
+                )
+        return points
+
+    def _among(self, points: Floats) -> Iterator[Point]:
+        points = self._lifted(points)
+        for explorer in self.explorers:
+            both = np.vstack([points, explorer.scaled_onto_equality(points)])
+            feasible, values = explorer.feasible(both, 1e-13)
+            yield from map(explorer.point, feasible[values < -1e-13][:50])
+            yield from map(
+                explorer.point, feasible[np.abs(values) <= 1e-13][: 200 if self._is_delicate else 3]
+            )
+
+    def _start(self, x: Floats) -> Floats:
+        """A descent that starts with the calls at their true values is more likely to end feasible."""
+        lifted = self._lifted(x[None, : len(self.variables)])[0]
+        return np.where(np.isfinite(lifted), lifted, np.abs(x))
+
+    @property
+    def _is_delicate(self) -> bool:
+        """Whether the claim can fail where floats see it hold with equality."""
+        return self.claim.kind == ">" or self.claim.is_false or self.claim.polynomial.height_bits > 30
+
+    def _by_descent(self, starts: int, budget: Budget) -> Iterator[Point]:
+        for explorer in self.explorers:
+            low = sorted(
+                (m for m in explorer.minima(starts, budget, lift=self._start) if m.value < 1e-7),
+                key=lambda m: m.value,
+            )
+            least = low[0].value if low else 1.0
+            inner = []
+            if low and (least < -1e-9 or not explorer.objective):
+                inner = [
+                    m
+                    for m in explorer.minima(starts // 2, budget, inside=True, lift=self._start)
+                    if m.value < 1e-7
+                ]
+            for minimum in inner[:4] + low[: max(4, starts // 3)]:
+                yield from explorer.rational_near(minimum.x)
+            if least < (1e-10 if self._is_delicate else -1e-13):
+                for minimum in inner[:2] + low[: max(2, starts // 6)]:
+                    yield from self._exactly_near(explorer, minimum)
+
+    def _exactly_near(self, explorer: Explorer, minimum: Minimum) -> Iterator[Point]:
+        place = tuple(np.round(minimum.x, 5))
+        if place in self._examined:
+            return
+        self._examined.add(place)
+        yield from explorer.exactly_near(minimum.x, stationary=False)
+        stationary = list(explorer.exactly_near(minimum.x, stationary=True))
+        yield from stationary
+        rational = list(explorer.rational_near(minimum.x))
+        for centre in (*stationary[:1], *rational[1:3], rational[-1]):
+            yield from self._just_inside([centre.enclosed(Polynomial.of(v)) for v in self.variables])
+        nearest = rational[-1:] if minimum.value < -1e-9 else []
+        for start in filter(None, (*nearest, explorer.zero_near(minimum.x))):
+            if start.degree == 1:
+                yield from self._through({v: start.coordinates[v][0] for v in self.variables}, 2)
+
+    @cached_property
+    def _equalities(self) -> list[Polynomial]:
+        cleared = (all_cleared(r.polynomial) for r in self.relations if r.kind == "==")
+        return [h for h in cleared if not calls_in([h])]
+
+    def _just_inside(self, centre: list[fmpq]) -> Iterator[Point]:
+        """A claim that fails on the boundary also fails near it, where the strict hypotheses hold."""
+        bounds = [r.polynomial for r in self.relations if r.kind != "==" and not calls_in([r.polynomial])]
+        values, jacobian = Landscape([*bounds, *self._equalities], self.variables).at(
+            np.array(centre, dtype=float)
+        )
+        is_bound = np.arange(len(values)) < len(bounds)
+        active = ~is_bound | (values < 1e-6 * np.linalg.norm(jacobian, axis=1))
+        inward = np.linalg.lstsq(jacobian[active], is_bound[active].astype(float))[0]
+        steps = rounded(100 * inward / (np.abs(inward).max() or 1))
+        for digits in (4, 10, 20, 40, 80):
+            moved = next(roundings(centre, [digits + 2])) + steps * fmpq(1, 10 ** (digits + 2))
+            # A large coordinate is the least likely to be at a bound, so it is the first to be solved for.
+            largest_first = sorted(zip(self.variables, moved, strict=True), key=lambda item: -abs(item[1]))
+            yield from completions(dict(largest_first), self._equalities, self._most_degree)
+
+    def _at_extreme_scales(self, count: int) -> Iterator[Point]:
+        """Coordinates that are tiny, moderate or huge, in each way that a claim can fail in a limit."""
+        for k in range(count):
+            scale = fmpq(10) ** (2, 7, 20, 45)[4 * k // count]
+            powers = self.random.choice([-2, -1, -1, 0, 0, 1, 1, 2], 2 + k % 2)
+            point = {
+                self.variables[at]: int(self.random.choice([1, 1, 2, 3] if k % 3 else [1, 2, -1, -2]))
+                * scale ** int(self.random.choice(powers))
+                for at in self.random.permutation(len(self.variables))
+            }
+            yield from completions(point, self._equalities, self._most_degree)
+
+    def _on_lines(self, count: int) -> Iterator[Point]:
+        """Lines through points of every size. On a line the question is decided exactly."""
+        for k in range(1 if len(self.variables) == 1 else count):
+            spread = (0, 1, 3, 12, 40)[k % 5]
+            start = {
+                v: int(self.random.integers(-2, 4))
+                * fmpq(10) ** int(self.random.integers(-spread, spread + 1))
+                for v in self.variables
+            }
+            yield from self._through(start if k else dict.fromkeys(self.variables, fmpq(0)), 1)
+
+    def _through(self, start: dict[Any, fmpq], lines: int) -> Iterator[Point]:
+        explorer = self.explorers[0]
+        polynomials = [*explorer.constraints, self.claim.polynomial]
+        if self.calls or (len(self.variables) > 1 and sum(p.total_degree for p in polynomials) > 100):
+            return
+        for _ in range(lines):
+            axis = self.variables[self.random.integers(len(self.variables))]
+            slanted = {v: fmpq(int(self.random.integers(-3, 4))) for v in self.variables}
+            for direction in [{axis: fmpq(1)}, slanted][: len(self.variables)]:
+                yield from points_on_line(start, direction, polynomials, explorer.equalities)  # type: ignore[arg-type]
+
+
+def find_counterexample(
+    claim: Relation, relations: Sequence[Relation], budget: Budget
+) -> Counterexample | None:
+    refuter = Refuter(claim, relations)
+    found = (refuter.search(effort, budget) for effort in (0, 0.06, 0.2))
+    return next((point for point in found if point is not None), None)

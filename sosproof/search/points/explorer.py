@@ -1,0 +1,171 @@
+"""Where a polynomial is least on a set: by a grid, by local descent, and then exactly."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain, product
+from typing import NamedTuple
+
+import numpy as np
+from flint import fmpq
+
+from sosproof.algebra import Atom, Polynomial, Relation, Variable
+from sosproof.sdp.program import Floats
+from sosproof.search.exact.points import Point, roundings
+from sosproof.search.exact.rewriting import homogeneous_parts
+from sosproof.search.points.exact_solutions import exact_floats, recognised, refined
+from sosproof.search.points.landscape import Landscape
+from sosproof.search.run.budget import Budget
+
+_GRID_VALUES = (0, 1, -1, 2, -2, 3, 0.5, -0.5, 4, -3)
+_GRID_POINTS = 700
+
+
+class Minimum(NamedTuple):
+    x: Floats
+    value: float  # relative to the size of the objective's terms there
+
+
+@lru_cache(maxsize=32)
+def grid(size: int) -> Floats:
+    """Points with small coordinates, the simplest first."""
+    count = min(int(_GRID_POINTS ** (1 / max(size, 1)) + 1e-9), len(_GRID_VALUES))
+    if count >= 3:
+        picks = np.array(list(product(range(count), repeat=size)), dtype=int)
+    else:
+        picks = np.random.default_rng(0).integers(0, 3, (_GRID_POINTS if size < 100 else 20, size))
+        picks[:3], picks[3::2] = np.arange(3)[:, None], picks[3::2] % 2
+    return np.take(np.array(_GRID_VALUES, dtype=float), picks[np.argsort(picks.sum(axis=1), kind="stable")])
+
+
+class Explorer:
+    def __init__(self, objective: Polynomial, relations: Sequence[Relation], atoms: Sequence[Atom]) -> None:
+        self.objective, self.atoms = objective, list(atoms)
+        self.relations = sorted(relations, key=lambda relation: relation.kind != "==")
+        self.equalities = sum(relation.kind == "==" for relation in relations)
+        self.constraints = [relation.polynomial for relation in self.relations]
+        self.landscape = Landscape([objective, *self.constraints], atoms)
+        self.random = np.random.default_rng(0)
+
+    @cached_property
+    def seconds_per_start(self) -> float:
+        """An estimate for one descent."""
+        size = len(self.atoms)
+        return 2e-3 + 1e-5 * self.landscape.powers.size + 2e-7 * size**2 * (size + 10 * len(self.constraints))
+
+    @cached_property
+    def is_cone(self) -> bool:
+        """Then only directions matter, and the descent keeps to a sphere."""
+        polynomials = [self.objective, *self.constraints]
+        return not self.objective.is_constant and all(len(homogeneous_parts(p)) <= 1 for p in polynomials)
+
+    def feasible(self, points: Floats, tolerance: float) -> tuple[Floats, Floats]:
+        """Those of the points that nearly meet the constraints, with the objective's relative values."""
+        with np.errstate(all="ignore"):
+            values, sizes = self.landscape.on_points(points)
+            relative = values / (sizes + 1e-300 + (tolerance > 1e-12) * 1e-3)
+        keep = (relative[:, 1:] >= -tolerance).all(axis=1) & np.isfinite(relative[:, 0])
+        keep &= (relative[:, 1 : 1 + self.equalities] <= tolerance).all(axis=1)
+        return points[keep], relative[keep, 0]
+
+    def _descent(self, inside: bool) -> tuple[Landscape, int]:
+        """With `inside`, it maximises the least of minus the objective and the inequalities, up to 1."""
+        equalities, inequalities = self.constraints[: self.equalities], self.constraints[self.equalities :]
+        if self.is_cone:
+            equalities.append(
+                Polynomial.sum(Polynomial.of(atom) ** 2 for atom in self.atoms) - len(self.atoms)
+            )
+        if not inside:
+            return Landscape([self.objective, *equalities, *inequalities], self.atoms), len(equalities)
+        margin = Variable("the margin")
+        sides = [p / max(map(abs, p.terms.values())) - margin for p in (-self.objective, *inequalities) if p]
+        polynomials = [-Polynomial.of(margin), *equalities, *sides, 1 - Polynomial.of(margin)]
+        return Landscape(polynomials, [*self.atoms, margin]), len(equalities)
+
+    def minima(
+        self, starts: int, budget: Budget, inside: bool = False, lift: Callable[[Floats], Floats] = np.asarray
+    ) -> Iterator[Minimum]:
+        """Distinct local minima from random starts. Each call goes on where the last one stopped."""
+        (landscape, equalities), seen = self._descent(inside), np.zeros((0, len(self.atoms)))
+        for k in range(starts):
+            budget.check()
+            start = self.random.normal(size=landscape.size) * (1, 1, 0.3, 3, 1, 10)[k % 6]
+            start = np.abs(start) if k % 2 == 0 else start
+            start[: len(self.atoms)] = lift(start[: len(self.atoms)])
+            x = landscape.descend(start, equalities)[: len(self.atoms)]
+            if self.is_cone and np.abs(x).max() > 0:
+                x = x / np.abs(x).max()
+            points, values = self.feasible(x[None], 1e-7)
+            if len(points) and not (np.abs(seen - x).max(axis=1) < 1e-4 * (1 + np.abs(x).max())).any():
+                seen = np.vstack([seen, x])
+                yield Minimum(x, float(values[0]))
+
+    def rational_near(self, x: Floats) -> Iterator[Point]:
+        for values in roundings(exact_floats(x), [0.7, 1.4, 2, 3, 4, 5, 6, 8, 12, 16]):
+            yield Point(dict(zip(self.atoms, values, strict=True)))
+
+    def exactly_near(self, x: Floats, stationary: bool) -> Iterator[Point]:
+        """Points that meet the active constraints exactly and, if asked, are stationary under them."""
+        values, jacobian = self.landscape.at(x)
+        slack = np.abs(values[1:]) / (np.linalg.norm(jacobian[1:], axis=1) + 1e-9)
+        active = [k for k in range(len(self.constraints)) if k < self.equalities or slack[k] < 1e-5]
+        equations, atoms, start = [self.constraints[k] for k in active], self.atoms, x
+        if stationary:
+            scaled = [
+                p / s for p, s in zip([self.objective, *self.constraints], self.landscape.scales, strict=True)
+            ]
+            weights = [Variable(f"the multiplier {k}") for k in active]
+            lagrangian = scaled[0] - Polynomial.sum(
+                scaled[1 + k] * w for k, w in zip(active, weights, strict=True)
+            )
+            atoms = [*self.atoms, *weights]
+            dense = lagrangian.to_flint(atoms)
+            equations += [Polynomial.from_flint(dense.derivative(k), atoms) for k in range(len(x))]
+            start = np.concatenate([x, np.linalg.lstsq(jacobian[1:][active].T, jacobian[0])[0]])
+        if self.is_cone:
+            top = int(np.abs(x).argmax())
+            equations.append(Polynomial.of(self.atoms[top]) - int(np.sign(x[top])))
+        for digits in (1.5, 3, 7) if equations else ():
+            if (solution := refined(equations, atoms, start, digits)) is not None:
+                solution = solution[: len(x)]
+                if point := recognised(solution, self.atoms):
+                    yield point
+                for near in roundings(solution, [25, 50, 100]):
+                    yield Point(dict(zip(self.atoms, near, strict=True)))
+
+    def point(self, x: Floats) -> Point:
+        """The simplest rational point that the floats could stand for."""
+        return Point(dict(zip(self.atoms, next(roundings(exact_floats(x), [14.5])), strict=True)))
+
+    def scaled_onto_equality(self, points: Floats) -> Floats:
+        """The points, each scaled to meet a normalisation such as a + b + c == 1, if there is one."""
+        for h in self.constraints[: self.equalities]:
+            parts = homogeneous_parts(h)
+            if len(parts) == 2:
+                values = Landscape([h, h - 2 * parts[max(parts)]], self.atoms).on_points(points)[0]
+                low, high = values.sum(axis=1), values[:, 0] - values[:, 1]
+                ratio, steps = -low / high, max(parts) - min(parts)
+                return np.asarray(points * (np.abs(ratio) ** (1 / steps) * np.sign(ratio) ** steps)[:, None])
+        return points[:0]
+
+    def is_feasible(self, point: Point) -> bool:
+        """Whether the point is in the closure of the constraints."""
+        signs = map(point.sign, self.constraints)
+        return all(sign == 0 or (sign == 1 and k >= self.equalities) for k, sign in enumerate(signs))
+
+    def is_zero(self, point: Point) -> bool:
+        return point.sign(self.objective) == 0 and self.is_feasible(point)
+
+    def candidates(self, x: Floats) -> Iterator[Point]:
+        """Exact points that may be the minimiser near x, the simplest first."""
+        for point in chain(self.rational_near(x), self.exactly_near(x, stationary=True)):
+            if np.abs(np.array(list(point.floats.values())) - x).max() < 0.05 * (1 + np.abs(x).max()):
+                yield point
+
+    def zero_near(self, x: Floats) -> Point | None:
+        return next((p for p in self.candidates(x) if _height(p) < 60 and self.is_zero(p)), None)
+
+
+def _height(point: Point) -> int:
+    return max(
+        (fmpq(c).height_bits() for value in point.coordinates.values() for c in value.coeffs()), default=0
+    )

@@ -1,0 +1,1 @@
+"""The order in which reductions and certificates are tried for a claim."""

@@ -1,0 +1,219 @@
+"""`sosproof.pseudo_distribution`: solve the relaxation, and prove what it shows."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from sosproof import kernel
+from sosproof.algebra import FALSE, InputError, fraction, rational
+from sosproof.algebra.allowance import time_allowance
+from sosproof.algebra.errors import OutOfTime
+from sosproof.algebra.numbers import require_positive
+from sosproof.answer import Answer
+from sosproof.kernel import Proof
+from sosproof.kernel.derived import constant
+from sosproof.kernel.primitives import brief
+from sosproof.moments import (
+    CompiledProgram,
+    Infeasible,
+    MomentProgram,
+    PseudoDistribution,
+    SolverFailure,
+    Unbounded,
+    relaxation,
+)
+from sosproof.moments.clique import Clique
+from sosproof.moments.hierarchy import rescaled
+from sosproof.search.certificate.bound import ProvedBound, prove_bound
+from sosproof.search.optimize import maximize, minimize
+from sosproof.search.optimize.bracket import decimal_below
+from sosproof.search.prove import prove
+from sosproof.search.pseudo import solving as pseudo_solving
+from sosproof.search.run import worker
+from sosproof.search.run.budget import READING, TIME_IS_UP, Budget
+from sosproof.search.run.options import check_search_options
+
+__all__ = ["Infeasible", "ProvablePseudoDistribution", "Unbounded", "pseudo_distribution"]
+
+_CLOSE, _SECONDS_FOR_A_CLOSER_BOUND = 1e-3, 5.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ProvablePseudoDistribution(PseudoDistribution, Answer):
+    """A pseudo-distribution that proves its bound when first asked, within `time_limit` seconds."""
+
+    time_limit: float = 60
+
+    @property
+    def accurate(self) -> bool:
+        """Whether the solver met its tolerance, and its errors leave the value some four digits."""
+        solved = PseudoDistribution(self.compiled, self.moments, self.solution)
+        return solved.accurate and pseudo_solving.has_sharp_value(solved)
+
+    @cached_property
+    def proved(self) -> ProvedBound | None:
+        budget = Budget.of(self.time_limit)
+        solved = PseudoDistribution(self.compiled, self.moments, self.solution)
+        proved: ProvedBound | None = worker.run(_prove_bound, solved, time_limit=self.time_limit).value
+        if proved and _shortfall(solved, proved) <= _CLOSE:
+            return proved
+        if proved:
+            budget = Budget.of(min(budget.remaining, _SECONDS_FOR_A_CLOSER_BOUND))
+        return _closest(solved, proved, self._by_search(budget))
+
+    def _by_search(self, budget: Budget) -> ProvedBound | None:
+        """`minimize` goes further on the cone's boundary, but knows only pointwise constraints."""
+        program, seconds = self.program, budget.remaining
+        if program.objective.convex or not _is_pointwise(program) or seconds <= 0:
+            return None
+        objective, sign = program.objective.polynomial(), -1 if program.maximizes else 1
+        search = maximize if program.maximizes else minimize
+        found = search(objective, program.system, degree=program.degree, time_limit=seconds)
+        if found.bound is None or found.proof is None:
+            return None
+        level = sign * rational(self.compiled.objective_at(self.moments))
+        error, proved = (1 + abs(level)) / 10**5, sign * rational(found.bound)
+        if proved <= level + error:
+            return ProvedBound(found.bound, found.proof, objective, True, {})
+        # A stronger relaxation gave that bound, so it would not hold for this pseudo-distribution.
+        lower = decimal_below(level - error, error)
+        claim = objective <= -lower if program.maximizes else objective >= lower
+        proof = Proof(kernel.add([found.proof.root, constant(proved - lower)]), claim, program.system)
+        return ProvedBound(fraction(sign * lower), proof, objective, True, {})
+
+    @property
+    def bound(self) -> Fraction | None:
+        """A proved bound on the objective: from below for a minimum, from above for a maximum."""
+        return self.proved.bound if self.proved else None
+
+    @property
+    def proof(self) -> Proof | None:
+        return self.proved.proof if self.proved else None
+
+    @property
+    def _theorems(self) -> Sequence[Proof | None]:
+        return [self.proof]
+
+    def __bool__(self) -> bool:
+        return True  # it was found; only `bound`, `proof` and `save` start the search for a proof
+
+
+def pseudo_distribution(
+    constraints: Any = (),
+    degree: int | None = None,
+    minimize: Any = None,
+    maximize: Any = None,
+    *,
+    expectations: Any = (),
+    psd: Sequence[Any] = (),
+    products: int | None = None,
+    sparsity: str | None = None,
+    term_rounds: int | None = None,
+    cliques: Sequence[Any] | None = None,
+    variables: Any = (),
+    scaling: Any = None,
+    solver: str | None = None,
+    tolerance: float | None = None,
+    time_limit: float = 60,
+    memory_limit: float | None = None,
+) -> ProvablePseudoDistribution:
+    """A pseudo-distribution of this degree that satisfies the constraints, and is best for the objective.
+
+    The arguments up to `scaling` are those of `sosproof.moments.relaxation`; a `MomentProgram` may stand
+    in their place. Raises `Infeasible` if there is none, `Unbounded` if none is best, and `SolverFailure`
+    if no answer stands up to a check in time.
+
+    >>> E = pseudo_distribution(["x**2 == 1", "y**2 == 1"], degree=4, minimize="x*y")
+    >>> round(E("x*y"), 6), round(float(E.bound), 6)
+    (-1.0, -1.0)
+    """
+    started = time.monotonic()
+    check_search_options(time_limit, solver)
+    require_positive(tolerance=tolerance, memory_limit=memory_limit)
+    stated = {
+        "degree": degree, "minimize": minimize, "maximize": maximize, "expectations": expectations,
+        "psd": psd, "products": products, "sparsity": sparsity, "term_rounds": term_rounds,
+        "cliques": cliques, "variables": variables, "scaling": scaling,
+    }  # fmt: skip
+    try:
+        with time_allowance(time_limit):
+            program = _program_of(constraints, stated)
+            program.size.require_within(memory_limit)
+    except OutOfTime:
+        raise SolverFailure(f"no pseudo-distribution was found: {TIME_IS_UP} while {READING}") from None
+    ended = worker.run(
+        pseudo_solving.solve,
+        program,
+        tolerance,
+        memory_limit,
+        time_limit=time_limit,
+        solver=solver,
+        started=started,
+    )
+    found = ended.value or SolverFailure(f"no pseudo-distribution was found: {ended.stopped}")
+    if isinstance(found, PseudoDistribution):
+        return ProvablePseudoDistribution(
+            found.compiled, found.moments, found.solution, time_limit=time_limit
+        )
+    if isinstance(found, SolverFailure) or (isinstance(found, Infeasible) and found.numerical):
+        found = _with_searched_refutation(found, program, started + time_limit - time.monotonic())
+    raise found
+
+
+def _program_of(constraints: Any, stated: dict[str, Any]) -> MomentProgram:
+    if not isinstance(constraints, MomentProgram | CompiledProgram):
+        return relaxation(constraints, **stated)
+    for name, value in stated.items():
+        if value is not None and not (isinstance(value, tuple | list) and not value):
+            raise InputError(f"a program is solved as it stands, so {name}= cannot be given with one")
+    return constraints if isinstance(constraints, MomentProgram) else constraints.program
+
+
+def _prove_bound(solved: PseudoDistribution, budget: Budget) -> ProvedBound | None:
+    proved, program = prove_bound(solved, budget.remaining / 2), solved.program
+    if proved and _shortfall(solved, proved) <= _CLOSE:
+        return proved
+    budget.offer(proved)
+    if pseudo_solving.may_rescale(program) and not (scaled := rescaled(program)).frame.is_mild():
+        return _closest(solved, proved, prove_bound(scaled.compile(math.inf), budget.remaining / 2))
+    return proved
+
+
+def _shortfall(solved: PseudoDistribution, proved: ProvedBound) -> float:
+    """How far a bound is from the value, relative to that value or to a small objective's coefficients."""
+    return abs(solved.value - float(proved.bound)) / (
+        abs(solved.value) + pseudo_solving.unit_near_zero(solved)
+    )
+
+
+def _closest(solved: PseudoDistribution, *bounds: ProvedBound | None) -> ProvedBound | None:
+    return min(filter(None, bounds), key=lambda proved: _shortfall(solved, proved), default=None)
+
+
+def _is_pointwise(program: MomentProgram) -> bool:
+    is_whole = program.degree is not None and program.is_standard
+    return is_whole and all(isinstance(piece, Clique) for piece in program.pieces)
+
+
+def _with_searched_refutation(
+    verdict: Infeasible | SolverFailure, program: MomentProgram, seconds: float
+) -> Infeasible | SolverFailure:
+    """The general prover finds refutations on the cone's boundary, and feasible points that solvers miss."""
+    pointwise = [h for h in program.system if not h.for_all]
+    if seconds <= 0 or not pointwise or program.degree is None:
+        return verdict
+    result = prove(FALSE, pointwise, degree=program.degree, time_limit=seconds / 2)
+    if result.counterexample is not None and isinstance(verdict, Infeasible) and _is_pointwise(program):
+        return SolverFailure(
+            f"the solvers failed, though the constraints hold at {brief(result.counterexample)}; "
+            "give each variable's centre and radius with scaling="
+        )
+    if result.proof is None:
+        return verdict
+    return pseudo_solving.refuted(program, result.proof)

@@ -1,0 +1,242 @@
+"""Running a search in a process of its own, which can be stopped even inside a solver.
+
+Idle workers are kept for the next call. They are plain subprocesses, so they also start from threads,
+notebooks and daemonic pool processes, and a worker ends when its parent does.
+"""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import math
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+from sosproof.algebra import SosproofError, limits
+from sosproof.algebra.allowance import LEAST_SECONDS
+from sosproof.algebra.bounds import current_limits
+from sosproof.search.run.budget import TIME_IS_UP, Budget, OutOfTime
+from sosproof.search.run.progress import on_a_terminal
+
+_GRACE_SECONDS = 0.5  # for a search to notice the deadline itself, which saves starting a new worker
+_SECONDS_TO_START = 30  # on a busy machine, with nothing in its caches
+_SECONDS_FOR_ONE_IMPORT, _SECONDS_BETWEEN_SIGNS = 1.0, 0.1
+_BYTES_CHECKED_PER_SECOND = 1.5e6
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_START = "import sys; sys.path[:] = sys.argv[1:]; from sosproof.search.run.worker import serve; serve()"
+
+
+@dataclass
+class Outcome:
+    """`value` is what the function returned or, if it was `stopped`, what it offered last."""
+
+    value: Any = None
+    stopped: str | None = None
+    attempts: list[str] = field(default_factory=list)
+
+
+def run(
+    function: Callable[..., Any] | str,
+    *arguments: Any,
+    time_limit: float,
+    solver: str | None = None,
+    progress: Callable[[str], None] | None = None,
+    started: float | None = None,
+) -> Outcome:
+    """Call `function(*arguments, budget)` in a worker. A deliberate error is raised again here.
+
+    Function, arguments and result must pickle. The function may be named as "module:name", which spares
+    this process the import. A `Proof` in the result is checked again as it arrives. The time counts
+    from `started`, on the monotonic clock, or from now. A worker that is loading its libraries is waited
+    for, since the next one would have to load them too, and a short limit then counts from when it is ready.
+    """
+    deadline = (started or time.monotonic()) + time_limit
+    job = pickle.dumps((function, arguments, solver, current_limits()._asdict()))
+    worker = _take_worker()
+    outcome, kind = Outcome(), "lost"
+    try:
+        least = min(float(time_limit), LEAST_SECONDS)
+        worker.send((job, time.time() + deadline - time.monotonic(), least))
+        spared_until = time.monotonic() + _SECONDS_TO_START
+        with nullcontext(progress) if progress else on_a_terminal("searching") as show:
+            while True:
+                # What has been offered must still be checked here, so it shortens the wait.
+                due = deadline + _GRACE_SECONDS - _seconds_to_check(outcome.value)
+                kind, content = worker.receive(max(due, min(spared_until, deadline + _SECONDS_TO_START)))
+                if kind == "begun":
+                    deadline, spared_until = max(deadline, time.monotonic() + least), 0
+                elif kind == "importing":
+                    spared_until = max(spared_until, time.monotonic() + _SECONDS_FOR_ONE_IMPORT)
+                elif kind == "attempt":
+                    outcome.attempts.append(content)
+                    show(content)
+                elif kind != "offer":
+                    break
+                elif _is_affordable(content, deadline):
+                    outcome.value = content
+    finally:
+        if kind in ("done", "stopped", "error"):
+            _idle.append(worker)
+        else:
+            worker.stop()
+    if kind == "error":
+        raise content
+    if kind == "done" and _is_affordable(content, deadline):
+        outcome.value = content
+    elif kind == "done":
+        outcome.stopped = "a large proof was found, but too late to check it within the time limit"
+    else:
+        outcome.stopped = content
+    outcome.value = None if outcome.value is None else pickle.loads(outcome.value)
+    return outcome
+
+
+def _seconds_to_check(pickled: bytes | None) -> float:
+    return len(pickled or b"") / _BYTES_CHECKED_PER_SECOND
+
+
+def _is_affordable(pickled: bytes, deadline: float) -> bool:
+    return _seconds_to_check(pickled) < max(deadline - time.monotonic(), 0) + 1
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.owner = os.getpid()
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", _START, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            # A fixed hash seed and one thread make a search repeat itself exactly.
+            env=_ONE_THREAD | dict(os.environ) | {"PYTHONHASHSEED": "0"},
+        )
+        self.messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        threading.Thread(target=self._listen, daemon=True).start()
+
+    def _listen(self) -> None:
+        assert self.process.stdout
+        with self.process.stdout:
+            _forward(self.process.stdout.fileno(), self.messages)
+        self.messages.put(("lost", "the search process died, perhaps for lack of memory"))
+
+    def send(self, message: Any) -> None:
+        def write(stream: IO[bytes] | None) -> None:
+            with suppress(OSError, ValueError):  # a dead worker shows as "lost"
+                assert stream
+                _write(stream, message)
+
+        # In a thread, since a full pipe would block past the deadline while the worker starts.
+        threading.Thread(target=write, args=(self.process.stdin,), daemon=True).start()
+
+    def receive(self, deadline: float) -> tuple[str, Any]:
+        while (wait := deadline - time.monotonic()) > 0:
+            with suppress(queue.Empty):
+                return self.messages.get(timeout=min(wait, 0.5))  # type: ignore[no-any-return]
+        return "lost", TIME_IS_UP
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        with suppress(OSError):
+            assert self.process.stdin
+            self.process.stdin.close()
+
+
+_idle: list[_Worker] = []
+
+
+def _take_worker() -> _Worker:
+    with suppress(IndexError):
+        while True:
+            worker = _idle.pop()
+            if worker.owner == os.getpid() and worker.process.poll() is None:
+                return worker
+    return _Worker()
+
+
+@atexit.register
+def _stop_idle_workers() -> None:
+    for worker in _idle:
+        if worker.owner == os.getpid():
+            worker.stop()
+
+
+def _write(stream: IO[bytes], message: Any) -> None:
+    stream.write(pickle.dumps(message))
+    stream.flush()
+
+
+def _forward(descriptor: int, messages: queue.SimpleQueue[Any]) -> None:
+    # Through a file object of its own, so that no exit or fork waits for the lock that this read holds.
+    with suppress(EOFError, OSError, pickle.UnpicklingError), open(os.dup(descriptor), "rb") as stream:
+        while True:
+            messages.put(pickle.load(stream))
+
+
+def serve() -> None:
+    """The worker's main loop."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and stops this process
+    gc.set_threshold(100_000)  # a search makes many small objects and few cycles; each full pass is slow
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # solvers print
+    # On Windows, loading NumPy hangs while a thread reads the standard input, so jobs come by a copy.
+    requests = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def listen() -> None:
+        _forward(requests, jobs)
+        os._exit(0)
+
+    def send(kind: str, content: Any) -> None:
+        _write(replies, (kind, content))
+
+    threading.Thread(target=listen, daemon=True).start()
+    sys.meta_path.insert(0, _ImportSigns(send))
+    while True:
+        job, ends_at, least = jobs.get()
+        send(*_do(job, ends_at, least, send))
+
+
+class _ImportSigns:
+    """Tells the parent that the worker is loading a library, and is not stuck. It finds no module itself."""
+
+    def __init__(self, send: Callable[[str, Any], None]) -> None:
+        self.send, self.last = send, -math.inf
+
+    def find_spec(self, *_: Any, **__: Any) -> None:
+        if time.monotonic() > self.last + _SECONDS_BETWEEN_SIGNS:
+            self.last = time.monotonic()
+            self.send("importing", None)
+
+
+def _do(job: bytes, ends_at: float, least: float, send: Callable[[str, Any], None]) -> tuple[str, Any]:
+    try:
+        function, arguments, solver, caps = pickle.loads(job)
+        if isinstance(function, str):
+            module, _, name = function.partition(":")
+            function = getattr(__import__(module, fromlist=[name]), name)
+        budget = Budget.of(max(ends_at - time.time(), least), solver)
+        send("begun", None)
+        budget.report = lambda text: send("attempt", text)
+        budget.offer = lambda value: send("offer", pickle.dumps(value))
+        with limits(**caps):
+            return "done", pickle.dumps(function(*arguments, budget))
+    except OutOfTime as error:
+        return "stopped", str(error)
+    except MemoryError:
+        return "stopped", "the search ran out of memory"
+    except SosproofError as error:
+        return "error", error
+    except Exception:
+        return "error", RuntimeError(f"a fault in the search:\n{traceback.format_exc()}")
