@@ -11,7 +11,7 @@ from scipy import sparse
 
 from sosproof.algebra import Polynomial
 from sosproof.moments.batch import Batch, Monomials, stacked
-from sosproof.moments.parts import UNIT, Block, Expander, Expectations, MatrixBlock, Multiples, Part
+from sosproof.moments.parts import UNIT, Block, Condition, Expander, Expectations, MatrixBlock, Multiples
 from sosproof.moments.reading import Polynomials
 from sosproof.moments.size import ProgramSize
 from sosproof.moments.space import MomentIndex, Ring
@@ -20,7 +20,7 @@ from sosproof.sdp import Cones, triangle
 _ZERO, _NONNEGATIVE, _PSD = range(3)
 
 
-def _cone(part: Part) -> int:
+def _cone(part: Condition) -> int:
     if isinstance(part, Block | MatrixBlock):
         return _PSD if part.order > 1 else _NONNEGATIVE
     return (
@@ -40,7 +40,7 @@ class Assembly:
     def __init__(
         self,
         ring: Ring,
-        parts: Sequence[Part],
+        parts: Sequence[Condition],
         open_equalities: Sequence[Polynomial] = (),
         extra: Sequence[Monomials] = (),
     ) -> None:

@@ -13,7 +13,7 @@ from flint import fmpq_mat
 from sosproof.algebra import Polynomial, Variable
 from sosproof.algebra.polynomial import ZERO
 from sosproof.moments.frame import Frame
-from sosproof.moments.parts import Block, Multiples, Part, Products, listed
+from sosproof.moments.parts import Block, Condition, Multiples, Products, listed
 from sosproof.moments.reading import Polynomials
 from sosproof.moments.reduction import Reduction, monomial_counts, monomials
 from sosproof.moments.size import ProgramSize
@@ -65,14 +65,14 @@ class Clique:
                     break
                 yield from self._subsets((*chosen, k), room - self.inequalities[k].total_degree)
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[Condition]:
         frame = self.frame
         basis = cache(lambda degree: tuple(map(frame.outward, self.basis(degree))))
         multipliers = cache(
             lambda degree, unit: tuple(frame.outward(m).scaled(unit) for m in self.monomials(degree))
         )
         factors = tuple(map(frame.normalized, self.inequalities))
-        parts: list[Part] = []
+        parts: list[Condition] = []
         scalars = []
         for chosen, room in self._subsets((), self.degree):
             if room > 1 or not chosen:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -10,17 +12,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
-from sosproof import sdp
 from sosproof.algebra.files import PathLike, write_atomically
 from sosproof.algebra.numbers import require_positive
 from sosproof.moments.assembly import Assembly
 from sosproof.moments.distribution import PseudoDistribution
 from sosproof.moments.dual import Dual
 from sosproof.moments.errors import BeyondDegree, Infeasible, SolverFailure, Unbounded
+from sosproof.moments.frame import Frame
 from sosproof.moments.objective import signed_for_minimizing
-from sosproof.moments.parts import UNIT, Part
+from sosproof.moments.parts import UNIT, Condition
 from sosproof.moments.size import ProgramSize
-from sosproof.moments.sparsity import without_idle_rows
+from sosproof.moments.solving import Solving
+from sosproof.moments.sparsity import split_by_terms, without_idle_rows
 from sosproof.sdp import ConicProgram, Solution, Status
 from sosproof.sdp.program import Floats, Integers
 from sosproof.sdp.sdpa import sdpa_text
@@ -36,8 +39,8 @@ class CompiledProgram:
     Its variables are the moments, without E[1] where that is 1, then one for each `norm` or `largest`.
     """
 
-    def __init__(self, program: MomentProgram, assembly: Assembly) -> None:
-        self.program, self.assembly = program, assembly
+    def __init__(self, program: MomentProgram, assembly: Assembly, is_pruned: bool = False) -> None:
+        self.program, self.assembly, self.is_pruned = program, assembly, is_pruned
         self.index, self.reduction = assembly.index, program.reduction
         self.minimized = signed_for_minimizing(program.objective, program.maximizes)
         try:
@@ -117,11 +120,15 @@ class CompiledProgram:
         """The moments in the objective and the normalisation."""
         return np.union1d(self.objective_rows.indices, self.normalization.indices)
 
-    def with_parts(self, parts: Sequence[Part]) -> CompiledProgram:
+    def with_parts(self, parts: Sequence[Condition]) -> CompiledProgram:
         """The same objective over a weaker relaxation of the same system."""
-        return CompiledProgram(
-            self.program, Assembly(self.index.ring, parts, extra=[self.index.monomials[self._wanted]])
-        )
+        assembly = Assembly(self.index.ring, parts, extra=[self.index.monomials[self._wanted]])
+        return CompiledProgram(self.program, assembly, is_pruned=True)
+
+    def split(self, rounds: int | None = None) -> CompiledProgram:
+        """With the blocks that term sparsity gives. Without a limit on `rounds`, the bound is the same."""
+        parts = split_by_terms(self.assembly, self._wanted, rounds)
+        return self if parts is None else self.with_parts(parts)
 
     def solve(
         self,
@@ -134,16 +141,22 @@ class CompiledProgram:
     ) -> PseudoDistribution:
         """The optimal pseudo-distribution, or the solver's last iterate if a limit stops it.
 
-        Raises `SolverFailure`, or the solver's report as a `numerical` `Infeasible` or `Unbounded`.
+        The variables are rescaled as needed, so the result may be that of an equivalent program.
+        Raises `SolverFailure` if no answer passes a check, or a `numerical` `Infeasible` or `Unbounded`.
         """
         require_positive(tolerance=tolerance, time_limit=time_limit, max_iterations=max_iterations)
-        start = None if warm_start is None else warm_start.solution
-        return self.read(sdp.solve(self.conic, solver, tolerance, time_limit, start, options, max_iterations))
+        deadline = time.monotonic() + (time_limit or math.inf)
+        return Solving(solver, tolerance, deadline, warm_start, max_iterations, options).of(self)
+
+    def in_frame(self, frame: Frame) -> CompiledProgram:
+        """Compiled again in these coordinates, for a program that has no scaling."""
+        compiled = self.program.in_frame(frame).compile(math.inf)
+        return compiled.pruned() if self.is_pruned else compiled
 
     def read(self, solution: Solution) -> PseudoDistribution:
         """The pseudo-distribution in a solution of `conic`."""
         degree, reports = self.program.of_degree, f"{solution.solver} reports that"
-        doubt = "(numerical: bad scaling looks the same; sosproof.pseudo_distribution(program) checks it)"
+        doubt = "(numerical: sosproof.pseudo_distribution(program) checks it exactly)"
         if solution.status is Status.INFEASIBLE:
             message = f"{reports} no pseudo-distribution{degree} satisfies the constraints {doubt}"
             raise Infeasible(message, self, self.dual(solution))

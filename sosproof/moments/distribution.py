@@ -16,8 +16,7 @@ from sosproof.moments.dual import Dual
 from sosproof.moments.errors import BeyondDegree
 from sosproof.moments.parts import UNIT, Block
 from sosproof.moments.reading import Names, Polynomials
-from sosproof.moments.reduction import monomials
-from sosproof.moments.weights import indicator_of, square_degree
+from sosproof.moments.reduction import Reduction, monomials
 from sosproof.sdp import Residuals, Solution, Status
 from sosproof.sdp.program import Floats
 
@@ -42,6 +41,7 @@ class PseudoDistribution:
     weight: Polynomial = field(default_factory=lambda: UNIT)
     mass: float = 1.0
     spent_degree: int = 0
+    coarser: tuple[PseudoDistribution, ...] = ()  # the answers in wider frames that it refines
 
     @property
     def program(self) -> MomentProgram:
@@ -130,7 +130,7 @@ class PseudoDistribution:
         """
         p = self._names().polynomial(weight)
         mass = self(p * self.program.normalization)
-        spent = square_degree(p, self.program.reduction)
+        spent = self.program.square_degree(p)
         if not mass > _LEAST_MASS * max(map(float, map(abs, p.terms.values())), default=1):
             raise InputError(f"cannot reweight by {brief(p)}: its pseudo-expectation is {mass:.2g}")
         return replace(
@@ -139,7 +139,7 @@ class PseudoDistribution:
 
     def condition(self, event: Any) -> PseudoDistribution:
         """Condition on an indicator such as `w`, or on a value such as "x == -1" where x^2 == 1."""
-        return self.reweight(indicator_of(event, self._names(), self.program.reduction))
+        return self.reweight(_indicator_of(event, self._names(), self.program.reduction))
 
     def sample(self, count: int, polynomials: Any = None, random_state: Any = None) -> Floats:
         """Gaussian rounding: `count` rows from the Gaussian with this mean and covariance."""
@@ -193,7 +193,33 @@ class PseudoDistribution:
 
     def __repr__(self) -> str:
         degree = "" if self.degree is None else f" of degree {self.degree}"
+        state = "numerical" if self.accurate or self.solution is None else "inaccurate"
         return (
-            f"<numerical pseudo-distribution{degree} on {len(self.variables)} variables, "
+            f"<{state} pseudo-distribution{degree} on {len(self.variables)} variables, "
             f"constraints met to {self.residuals.primal:.0e}>"
         )
+
+
+def _indicator_of(event: Any, names: Names, reduction: Reduction) -> Polynomial:
+    """The polynomial that is 1 on the event and 0 off it."""
+    if not (getattr(event, "is_Relational", False) or set("=<>≤≥≠") & set(str(event))):
+        p = names.polynomial(event)
+        if not reduction.is_indicator(p):
+            raise InputError(f"{brief(p)} is not an indicator: no constraint makes it equal to its square")
+        return p
+    indicator = Polynomial.of(1)
+    for h in names.hypotheses(event):
+        gap = h.relation.polynomial
+        rule = reduction.rules.get(min(gap.atoms)) if len(gap.atoms) == gap.total_degree == 1 else None
+        if h.relation.kind != "==" or rule is None or len(rule.equality.atoms) > 1:
+            raise InputError(
+                f"cannot condition on {h}: an event sets a variable to one of the few values that a "
+                "constraint such as x^2 == 1 leaves it. For anything else, use reweight"
+            )
+        at_event = Reduction([gap])
+        leftover, quotients = at_event.divide(rule.equality)
+        height = at_event.remainder(quotients[gap])
+        if leftover or not height:
+            raise InputError(f"cannot condition on {h}: it is not a simple root of {rule.equality}")
+        indicator *= quotients[gap] / height
+    return indicator

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from sosproof.moments.assembly import Assembly
 from sosproof.moments.objective import Convex
-from sosproof.moments.parts import Block, Expectations, MatrixBlock, Multiples, Part, Products
+from sosproof.moments.parts import Block, Condition, Expectations, MatrixBlock, Multiples, Products
 from sosproof.sdp.program import Floats, unpack
 
-_Kind = TypeVar("_Kind", bound=Part)
+_Kind = TypeVar("_Kind", bound=Condition)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Dual:
     slopes: list[tuple[Convex, Floats]]
 
     @cached_property
-    def terms(self) -> list[tuple[Part, Floats]]:
+    def terms(self) -> list[tuple[Condition, Floats]]:
         return [
             (
                 part,

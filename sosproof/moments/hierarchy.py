@@ -4,32 +4,23 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
-from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
 
-from sosproof.algebra import Atom, Hypothesis, InputError, Polynomial, Relation, Variable
+from sosproof.algebra import Atom, Hypothesis, InputError, Polynomial, Variable
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.numbers import whole_number
-from sosproof.algebra.polynomial import ONE
 from sosproof.algebra.system import read
 from sosproof.kernel.primitives import brief
-from sosproof.moments.clique import Clique
-from sosproof.moments.frame import Frame, guessed_scaling
 from sosproof.moments.objective import Objective
-from sosproof.moments.parts import Expectations, MatrixBlock
-from sosproof.moments.program import MomentProgram, Piece
+from sosproof.moments.program import MomentProgram
 from sosproof.moments.quantifier import ForAll
 from sosproof.moments.reading import Names
 from sosproof.moments.reduction import monomial_counts, monomials
-from sosproof.moments.shear import Shear, guessed_shear
 from sosproof.moments.size import ProgramSize
 from sosproof.moments.sparsity import chordal_cliques
 
-MOST_SHEARED = 12
-_MOST_MINORS = 50
 _SPARSITY = (None, "correlative", "term", "both")
 
 
@@ -117,52 +108,7 @@ def relaxation(
             basis = localizing_basis(h.free_symbols, _free_degree(h))
             program.add_sos(h.relation.polynomial, sorted(h.for_all, key=natural_order), basis)
     (program.minimize if maximize is None else program.maximize)(objective)
-    return rescaled(program) if is_automatic else program
-
-
-def rescaled(program: MomentProgram) -> MomentProgram:
-    """A standard relaxation that has no scaling, with the automatic one."""
-    plain = [h.relation for h in program.system if not h.for_all]
-    loose = [p for piece in program.pieces for p in _constraints_of(piece)]
-    objectives = program.objective.ingredients()
-    cliques = [piece for piece in program.pieces if isinstance(piece, Clique)]
-    shear: Shear = {}
-    # A shear would mix cliques, and the monomials that equalities have been solved for.
-    if len(cliques) == 1 and len(cliques[0].variables) <= MOST_SHEARED and not program.term_sparsity:
-        bound = frozenset().union(*(h.atoms for h in program.equalities))
-        free = [v for v in cliques[0].variables if v not in bound]
-        shear = guessed_shear(free, [*objectives, *loose, *(r.polynomial for r in plain)])
-    sheared = Frame({}, shear).inward
-    plain = [Relation(sheared(r.polynomial), r.kind) for r in plain]
-    objectives, loose = list(map(sheared, objectives)), list(map(sheared, loose))
-    return in_frame(program, Frame(guessed_scaling(program.variables, plain, objectives, loose), shear))
-
-
-def in_frame(program: MomentProgram, frame: Frame) -> MomentProgram:
-    """A standard relaxation that has no scaling, with this one."""
-    twin = program.copy()
-    twin.frame = frame
-    for k, piece in enumerate(program.pieces):
-        if isinstance(piece, Clique):
-            twin.pieces[k] = replace(piece, frame=twin.frame)
-        elif isinstance(piece, MatrixBlock | ForAll):
-            basis = tuple(map(frame.outward, piece.basis))
-            # Only a basis that has every monomial of the new one spans the same polynomials.
-            if {Polynomial({m: ONE}) for p in basis for m in p.terms} <= set(piece.basis):
-                twin.pieces[k] = replace(piece, basis=basis)
-    return twin
-
-
-def _constraints_of(piece: Piece) -> list[Polynomial]:
-    """Polynomials whose terms should be of one size, for a condition that is no relation at a point."""
-    if isinstance(piece, MatrixBlock):
-        side, entries = piece.side, piece.matrix
-        diagonal = entries[:: side + 1]
-        pairs = islice(combinations(range(side), 2), _MOST_MINORS)
-        return [*diagonal, *(diagonal[i] * diagonal[j] - entries[i * side + j] ** 2 for i, j in pairs)]
-    if isinstance(piece, ForAll):
-        return [piece.polynomial]
-    return list(piece.polynomials) if isinstance(piece, Expectations) else []
+    return program.in_frame(program.guessed_frame()) if is_automatic else program
 
 
 def _highest(polynomials: Any) -> int:

@@ -89,6 +89,9 @@ class Block:
         width = self.components
         return replace(self, basis=tuple(p for k in kept for p in self.basis[k * width : (k + 1) * width]))
 
+    def normalized(self, frame: Frame) -> Block:
+        return replace(self, factors=tuple(map(frame.normalized, self.factors)))
+
     def combined(self, vectors: Sequence[Sequence[fmpq]]) -> Block:
         """With these combinations of a basis of single polynomials."""
         terms = ([(c, b) for c, b in zip(vector, self.basis, strict=True) if c] for vector in vectors)
@@ -178,6 +181,9 @@ class Products:
     def entry(self, row: int) -> Polynomial:
         return reduce(mul, self.chosen(row), UNIT)
 
+    def normalized(self, frame: Frame) -> Products:
+        return replace(self, factors=tuple(map(frame.normalized, self.factors)))
+
     def restricted(self, kept: Sequence[int]) -> Products:
         return replace(self, choices=self.choices[list(kept)])
 
@@ -208,6 +214,10 @@ class Multiples:
 
     def entry(self, row: int) -> Polynomial:
         return self.equality * self.multipliers[row]
+
+    def normalized(self, frame: Frame) -> Multiples:
+        unit = frame.unit(self.equality)
+        return replace(self, multipliers=tuple(m.scaled(unit) for m in self.multipliers))
 
     def restricted(self, kept: Sequence[int]) -> Multiples:
         return replace(self, multipliers=tuple(self.multipliers[k] for k in kept))
@@ -250,7 +260,7 @@ class Expectations:
         return f"E[p] {'==' if self.equal else '>='} 0, for p in {listed(self.polynomials)}"
 
 
-Part = Block | MatrixBlock | Products | Multiples | Expectations
+Condition = Block | MatrixBlock | Products | Multiples | Expectations
 
 
 def term_count(polynomials: Sequence[Polynomial]) -> int:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import picos
 from scipy import sparse
 
 from sosproof.algebra import InputError
-from sosproof.moments.compiled import CompiledProgram
 from sosproof.moments.distribution import PseudoDistribution
 from sosproof.moments.reading import Names
 from sosproof.sdp.picos_solver import affine_expression, to_picos
 from sosproof.sdp.presolve import independent_rows, keep_rows, quadratic_factor
+
+if TYPE_CHECKING:
+    from sosproof.moments.compiled import CompiledProgram
 
 
 class PicosModel:

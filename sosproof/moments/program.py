@@ -23,15 +23,14 @@ from sosproof.moments.compiled import CompiledProgram
 from sosproof.moments.distribution import PseudoDistribution
 from sosproof.moments.frame import Frame
 from sosproof.moments.objective import Objective, signed_for_minimizing
-from sosproof.moments.parts import UNIT, Block, Expectations, MatrixBlock, Multiples, Part, Products
+from sosproof.moments.parts import UNIT, Block, Condition, Expectations, MatrixBlock, Multiples, Products
+from sosproof.moments.pieces import ProgramPiece, balanced_by, in_frame
 from sosproof.moments.quantifier import ForAll
 from sosproof.moments.reading import Names, Polynomials
-from sosproof.moments.reduction import Reduction
+from sosproof.moments.reduction import Reduction, monomials
+from sosproof.moments.scaling import guessed_frame
 from sosproof.moments.size import ProgramSize
 from sosproof.moments.space import Ring
-from sosproof.moments.sparsity import split_by_terms
-
-Piece = Part | Clique | ForAll
 
 
 class MomentProgram:
@@ -61,7 +60,7 @@ class MomentProgram:
             dict.fromkeys([*(h for h in self.equalities if len(h.atoms) == 1), *rewriting])
         )
         self.frame = Frame.of(scaling, self.names)
-        self.pieces: list[Piece] = []
+        self.pieces: list[ProgramPiece] = []
         self.normalization = UNIT
         self.objective, self.maximizes = Objective(), False
         self.degree: int | None = None  # if set, no polynomial of a higher degree has a pseudo-expectation
@@ -199,7 +198,7 @@ class MomentProgram:
                 )
         return factors
 
-    def _completed(self) -> tuple[list[Piece], list[Polynomial]]:
+    def _completed(self) -> tuple[list[ProgramPiece], list[Polynomial]]:
         """The pieces, with one for each inequality that none uses; and the equalities that none uses."""
         pieces = list(self.pieces)
         used = {g for piece in pieces if isinstance(piece, Block | Products) for g in piece.factors}
@@ -229,11 +228,49 @@ class MomentProgram:
         twin.names, twin.pieces = Names(self.names.known), list(self.pieces)
         return twin
 
+    def guessed_frame(self) -> Frame:
+        """The coordinates that the coefficients suggest."""
+        plain = [h.relation for h in self.system if not h.for_all]
+        loose = [p for piece in self.pieces for p in balanced_by(piece)] + [self.normalization - 1]
+        atoms = [*self.variables, *sorted({v for p in loose for v in p.atoms} - self.names.known)]
+        cliques = [piece for piece in self.pieces if isinstance(piece, Clique)]
+        # A shear would mix cliques, and the monomials that equalities have been solved for.
+        is_whole = len(cliques) == 1 and self.is_standard and not self.term_sparsity
+        free = [v for v in self.variables if is_whole and not any(v in h.atoms for h in self.equalities)]
+        frame = guessed_frame(atoms, plain, self.objective.ingredients(), loose, free)
+        return Frame({v: frame[v] for v in self.variables}, frame.shear)
+
+    def in_frame(self, frame: Frame) -> MomentProgram:
+        """The same program, which has no scaling yet, in these coordinates."""
+        twin = self.copy()
+        twin.frame, twin.pieces = frame, [in_frame(piece, frame) for piece in self.pieces]
+        return twin
+
+    def square_degree(self, p: Polynomial) -> int:
+        """The least degree at which p is a sum of squares modulo the rules. A solver decides hard cases."""
+        if all(c > 0 and not any(e % 2 for _, e in m) for m, c in p.terms.items()):
+            return p.total_degree
+        if self.reduction.is_indicator(p):
+            return 2 * p.total_degree
+        variables = sorted(p.atoms)
+        rules = [h.equals(0) for h in self.reduction.equalities if h.atoms <= p.atoms]
+        for half in range((p.total_degree + 1) // 2, p.total_degree + 1):
+            program = MomentProgram(rules, reduce=rules, scaling={})
+            basis = monomials(variables, half, program.reduction.caps(variables))
+            program.add_block(basis)
+            program.normalize(Polynomial.sum(m * m for m in basis))
+            program.minimize(p / max(map(abs, p.terms.values())))
+            if program.solve().value > -1e-6:  # the least eigenvalue of the best Gram matrix
+                return 2 * half
+            if not rules:
+                break
+        raise InputError(f"cannot reweight by {brief(p)}: it is not a sum of squares")
+
     def compile(self, memory_limit: float | None = None) -> CompiledProgram:
         """Build the semidefinite program, unless it needs more than `memory_limit` bytes."""
         self.size.require_within(memory_limit)
         pieces, open_equalities = self._completed()
-        parts: list[Part] = []
+        parts: list[Condition] = []
         unconstrained: list[Polynomial] = []  # the top moments of an odd degree, which no square reaches
         for label, piece in enumerate(pieces):
             if isinstance(piece, Clique):
@@ -241,7 +278,7 @@ class MomentProgram:
                 unconstrained += piece.monomials(piece.degree) if piece.degree % 2 else ()
             elif isinstance(piece, ForAll):
                 parts.append(piece.normalized(self.frame).eliminated(label))
-            elif isinstance(piece, MatrixBlock | Expectations):
+            elif isinstance(piece, MatrixBlock | Expectations) or not self.frame.is_identity:
                 parts.append(piece.normalized(self.frame))
             else:
                 parts.append(piece)
@@ -250,12 +287,11 @@ class MomentProgram:
         atoms = {v for part in parts if isinstance(part, MatrixBlock) for p in part.matrix for v in p.atoms}
         ring = Ring([*self.variables, *sorted(atoms - self.names.known)], self.reduction, self.frame)
         assembly = Assembly(ring, parts, open_equalities, [ring.reduced(ring.batch(unconstrained)).monomials])
+        compiled = CompiledProgram(self.copy(), assembly)
         if self.term_sparsity:
-            wanted = [self.objective.batch(ring), ring.batch([self.normalization])]
-            assembly = split_by_terms(
-                assembly, wanted, None if self.term_sparsity is True else self.term_sparsity
-            )
-        return CompiledProgram(self.copy(), assembly)
+            split = compiled.split(None if self.term_sparsity is True else self.term_sparsity)
+            return CompiledProgram(compiled.program, split.assembly)
+        return compiled
 
     def solve(self, **settings: Any) -> PseudoDistribution:
         """Compile and solve. The settings are those of `CompiledProgram.solve`."""

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from math import inf
 
 from sosproof.moments.errors import ProgramTooLarge
 from sosproof.sdp import triangle_size
@@ -54,6 +55,15 @@ class ProgramSize:
     @property
     def bytes(self) -> int:
         return _BYTES_PER_TERM * self.terms + _BYTES_PER_ROW * self.rows
+
+    @property
+    def seconds(self) -> float:
+        """To solve and round it. It rests on the size alone, so that a search repeats itself on any machine."""
+        if self.rows > 1e12:
+            return inf
+        return (
+            0.01 + 1e-4 * self.rows + 2e-5 * self.terms + 2e-7 * sum(n * k**3 for k, n in self.blocks.items())
+        )
 
     def require_within(self, memory_limit: float | None) -> None:
         """Refuse a program that needs more than `memory_limit` bytes: by default half the machine's."""

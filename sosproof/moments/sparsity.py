@@ -11,12 +11,13 @@ from networkx.algorithms.approximation import treewidth_min_degree
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from sosproof.algebra import Atom, Variable
+from sosproof.algebra import Atom, Polynomial, Variable
 from sosproof.moments.assembly import Assembly
-from sosproof.moments.batch import Batch
-from sosproof.moments.parts import Block, Multiples, Part, Products
+from sosproof.moments.parts import Block, Condition, Multiples, Products
 from sosproof.sdp import triangle
 from sosproof.sdp.program import Integers
+
+_FEWEST_FOR_CLIQUES, _LARGEST_SHARE = 8, 0.7
 
 
 def chordal_cliques(
@@ -34,16 +35,27 @@ def chordal_cliques(
     ]
 
 
-def split_by_terms(assembly: Assembly, wanted: Sequence[Batch], rounds: int | None) -> Assembly:
+def worthwhile_cliques(
+    variables: Sequence[Variable], target: Polynomial, constraints: Iterable[Polynomial]
+) -> list[list[Variable]]:
+    """Those of the terms and constraints, or just one if the gain is too small to risk a weaker relaxation."""
+    if len(variables) >= _FEWEST_FOR_CLIQUES:
+        groups = [*([v for v, _ in m] for m in target.terms), *(p.atoms for p in constraints)]
+        cliques = chordal_cliques(variables, [set(variables).intersection(group) for group in groups])
+        if max(map(len, cliques)) <= _LARGEST_SHARE * len(variables):
+            return cliques
+    return [list(variables)]
+
+
+def split_by_terms(assembly: Assembly, wanted: Integers, rounds: int | None) -> list[Condition] | None:
     """Split each block into the components that the terms of the objective and constraints connect.
 
     Each round adds the moments of the last one's blocks to those terms. Once no block grows, the dropped
-    entries can all be zero, so the bound is that of the whole program.
+    entries can all be zero, so the bound is that of the whole program. This is Wang, Magron and Lasserre's
+    TSSOS. The result is None if nothing splits.
     """
-    index, pattern = assembly.index, abs(assembly.matrix)
-    needed = index.ring.reduced(Batch.concatenate(wanted))
-    support = np.zeros(len(index), dtype=bool)
-    support[index.rows(needed).indices] = True
+    pattern = abs(assembly.matrix)
+    support = np.isin(np.arange(pattern.shape[1]), wanted)
     in_use = np.ones(pattern.shape[0], dtype=bool)
     for part, rows in zip(assembly.parts, assembly.rows, strict=True):
         if isinstance(part, Block):
@@ -53,7 +65,7 @@ def split_by_terms(assembly: Assembly, wanted: Sequence[Batch], rounds: int | No
     for done in count(1):
         support |= pattern.T @ in_use > 0
         touched, before = pattern @ support > 0, in_use.copy()
-        parts: list[Part] = []
+        parts: list[Condition] = []
         for part, rows in zip(assembly.parts, assembly.rows, strict=True):
             if isinstance(part, Block):
                 upper, lower, _ = triangle(part.order)
@@ -69,19 +81,18 @@ def split_by_terms(assembly: Assembly, wanted: Sequence[Batch], rounds: int | No
                 parts.append(part)
         if done == rounds or np.array_equal(before, in_use):
             break
-    return Assembly(index.ring, parts, extra=[needed.monomials])
+    return None if in_use.all() else parts
 
 
-def without_idle_rows(assembly: Assembly, wanted: Integers) -> list[Part] | None:
+def without_idle_rows(assembly: Assembly, wanted: Integers) -> list[Condition] | None:
     """The parts without the elements whose weight is zero in every certificate; None if there are none.
 
     If a moment that is not `wanted` occurs only on diagonals, and with one sign, nothing can cancel it.
+    This diagonal test of Löfberg's leaves no monomial outside half the Newton polytope.
     """
     matrix = assembly.matrix
-    first, second = np.full(
-        (2, matrix.shape[0]), -1
-    )  # the elements that a row belongs to; -1 is never dropped
-    elements: dict[Part, range] = {}
+    first, second = np.full((2, matrix.shape[0]), -1)  # the elements that a row belongs to; -1 always stays
+    elements: dict[Condition, range] = {}
     total = 0
     for part, rows in zip(assembly.parts, assembly.rows, strict=True):
         if isinstance(part, Block | Products):
@@ -106,7 +117,7 @@ def without_idle_rows(assembly: Assembly, wanted: Integers) -> list[Part] | None
         kept[first[idle]] = False
     if kept.all():
         return None
-    parts: list[Part] = []
+    parts: list[Condition] = []
     for part in assembly.parts:
         if not isinstance(part, Block | Products):
             parts.append(part)

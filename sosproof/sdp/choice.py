@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +19,7 @@ _CVXOPT_SECONDS = 1.0
 _CLARABEL_SECONDS, _CLARABEL_SECONDS_FOR_SMALL_BLOCKS, _SMALL_BLOCK = 1.0, 30.0, 21
 # CVXOPT is the more accurate, so Clarabel goes first only where that saves much.
 _NOTICEABLE_SECONDS, _CLEAR_GAIN = 0.05, 4
-LAST_RESORT_ITERATIONS = 10_000  # for SCS, on a program that an interior-point method gave up on
+_LAST_RESORT_ITERATIONS = 10_000  # for SCS, on a program that an interior-point method gave up on
 _ROUGH = 1e-6  # a tolerance at which CVXOPT stops before its matrices become singular
 _ITERATION_OPTION = {"scs": "max_iters", "clarabel": "max_iter"}
 
@@ -44,6 +45,11 @@ def choose_solver(program: ConicProgram, time_limit: float | None = None) -> str
     return suitable_solvers(program, time_limit)[0]
 
 
+def is_first_order(solver: str) -> bool:
+    """Such a solver gives few digits, at a cost that grows with each, and no solution of the largest rank."""
+    return solver == "scs"
+
+
 def require_solver(name: object) -> None:
     """Refuse a solver that is unknown or not installed."""
     if name in (None, "cvxopt", "clarabel", "scs"):
@@ -65,44 +71,55 @@ def solve(
 ) -> Solution:
     """Solve a program. A solver's failure comes back as a status.
 
-    `solver` is "scs", "clarabel" or the name of a PICOS solver. Left out, it is chosen by size, and the
-    next suitable one takes over if it fails. `options` go to the named solver as they are. Only SCS uses
-    `warm_start`. For CVXOPT a time limit becomes a limit on iterations, so it is approximate.
+    `solver` is "scs", "clarabel" or the name of a PICOS solver. Left out, it is that of `warm_start` or
+    is chosen by size, and the next suitable one takes over if it fails. `options` go to the named solver as
+    they are. Only SCS starts from `warm_start`. For CVXOPT a time limit becomes a limit on iterations.
     """
+    for solution in solutions(program, solver, tolerance, time_limit, warm_start, options, max_iterations):
+        if solution.status is not Status.FAILED:
+            break
+    return solution
+
+
+def solutions(
+    program: ConicProgram,
+    solver: str | None,
+    tolerance: float | None,
+    time_limit: float | None,
+    warm_start: Solution | None,
+    options: dict[str, Any] | None,
+    max_iterations: int | None,
+) -> Iterator[Solution]:
+    """What each suitable solver finds in turn, for a caller that judges the answers itself."""
     require_solver(solver)
     if solver is None and options:
         raise InputError("options belong to one solver; name it with solver=")
-    if warm_start is not None and not (
-        warm_start.has_point and warm_start.program.A.shape == program.A.shape
-    ):
-        warm_start = None
-    if (unit := _objective_unit(program, tolerance)) != 1:
-        scaled = replace(program, c=program.c * unit, P=None if program.P is None else program.P * unit)
-        start = None if warm_start is None else replace(warm_start, y=warm_start.y * unit)
-        found = solve(scaled, solver, tolerance, time_limit, start, options, max_iterations)
-        return replace(found, program=program, y=found.y / unit if found.has_point else found.y)
-    started = time.monotonic()
+    unit, started = _objective_unit(program, tolerance), time.monotonic()
+    scaled = replace(program, c=program.c * unit, P=None if program.P is None else program.P * unit)
+    start = None
+    if warm_start is not None and warm_start.has_point and warm_start.program.A.shape == program.A.shape:
+        start = replace(warm_start, y=warm_start.y * unit)
     names = suitable_solvers(program, time_limit) if solver is None else [solver]
-    for name in names:
+
+    def run(name: str, tolerance: float | None) -> Solution:
         left = None if time_limit is None else time_limit - (time.monotonic() - started)
-        most = max_iterations or (LAST_RESORT_ITERATIONS if name == "scs" != names[0] else None)
+        most = max_iterations or (_LAST_RESORT_ITERATIONS if name == "scs" != names[0] else None)
         limit = {} if most is None else {_ITERATION_OPTION.get(name, "max_iterations"): int(most)}
         try:
-            solution = _solve_with(name, program, tolerance, left, warm_start, limit | (options or {}))
+            found = _solve_with(name, scaled, tolerance, left, start, limit | (options or {}))
         except Exception as error:  # solvers raise all kinds, from ZeroDivisionError to MemoryError
-            solution = Solution.without_point(
-                program, Status.FAILED, name, f"{type(error).__name__}: {error}"
-            )
-        if solution.has_point and not (np.isfinite(solution.x).all() and np.isfinite(solution.y).all()):
-            solution = replace(solution, status=Status.FAILED)
-        if solution.status is not Status.FAILED:
-            break
-    if solver == "cvxopt" and solution.message.startswith("ZeroDivisionError") and (tolerance or 0) < _ROUGH:
-        # Without an interior, its last steps can end on a singular matrix, as the rounding falls.
-        left = None if time_limit is None else time_limit - (time.monotonic() - started)
-        rough = solve(program, solver, _ROUGH, left, None, options, max_iterations)
-        return replace(rough, status=Status.INACCURATE) if rough.has_point else rough
-    return solution
+            return Solution.without_point(program, Status.FAILED, name, f"{type(error).__name__}: {error}")
+        if found.has_point and not (np.isfinite(found.x).all() and np.isfinite(found.y).all()):
+            found = replace(found, status=Status.FAILED)
+        return replace(found, program=program, y=found.y / unit if found.has_point else found.y)
+
+    for name in sorted(names, key=lambda name: start is None or name != start.solver):
+        found = run(name, tolerance)
+        if solver == "cvxopt" and found.message.startswith("ZeroDivisionError") and (tolerance or 0) < _ROUGH:
+            # Without an interior, its last steps can end on a singular matrix, as the rounding falls.
+            found = run(name, _ROUGH)
+            found = replace(found, status=Status.INACCURATE) if found.has_point else found
+        yield found
 
 
 def _objective_unit(program: ConicProgram, tolerance: float | None) -> float:

@@ -48,19 +48,17 @@ def deepest_point(
         return Depth(cones.blocks(start), least, 1.0 if least > 0.05 else least + 1e-14)
     # With X = Y + t*I and t = 1 - trace(Y)/total, this is: minimise trace(Y) over PSD Y in an affine space.
     A, b = normals - np.outer(traces, identity / total), -traces
-    if solver is None:
-        found = _Path(A, b, orders).follow(start + (1 - 1.5 * min(least, 0)) * identity, check)
-    else:
-        found = _with_named_solver(A, b, identity, cones, solver)
-    if found is None:
+    inside = start + (1 - 1.5 * min(least, 0)) * identity
+    found = None if solver else _Path(A, b, orders).follow(inside, check)
+    if (found := found or _with_general_solver(A, b, identity, cones, solver)) is None:
         return None
     packed, gap = found
     depth = float(1 - packed @ identity / total)
     return Depth(cones.blocks(packed + depth * identity), depth, depth + gap / total)
 
 
-def _with_named_solver(
-    A: Floats, b: Floats, identity: Floats, cones: Cones, solver: str
+def _with_general_solver(
+    A: Floats, b: Floats, identity: Floats, cones: Cones, solver: str | None
 ) -> tuple[Floats, float] | None:
     solution = solve(ConicProgram(-b, sparse.csc_array(A.T), identity, cones), solver, tolerance=1e-9)
     if not solution.has_point:

@@ -50,8 +50,11 @@ def to_picos(program: ConicProgram, name: str = "x") -> tuple[Any, Any, list[Any
     if cones.nonnegative:
         constraints.append(slack(slice(cones.zero, cones.linear)) >= 0)
     for part in cones.second_order_slices:
-        tail = slack(slice(part.start + 1, part.stop))
-        constraints.append(picos.constraints.SOCConstraint(tail, slack(slice(part.start, part.start + 1))))
+        head = slack(slice(part.start, part.start + 1))
+        if part.stop == part.start + 1:  # PICOS has no empty vectors
+            constraints.append(head >= 0)
+        else:
+            constraints.append(picos.constraints.SOCConstraint(slack(slice(part.start + 1, part.stop)), head))
     for part, order in zip(cones.psd_slices, cones.psd, strict=True):
         upper, lower, scale = triangle(order)
         packed = np.empty((order, order), dtype=int)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import scs
 from scipy import sparse
 
@@ -15,6 +16,9 @@ _MAX_ITERATIONS = 100_000
 _STATUS = {
     scs.SOLVED: Status.OPTIMAL,
     scs.SOLVED_INACCURATE: Status.INACCURATE,
+    # A limit stopped it while it leant towards a verdict.
+    scs.INFEASIBLE_INACCURATE: Status.INACCURATE,
+    scs.UNBOUNDED_INACCURATE: Status.INACCURATE,
     scs.INFEASIBLE: Status.INFEASIBLE,
     scs.UNBOUNDED: Status.UNBOUNDED,
 }
@@ -51,6 +55,7 @@ def solve_with_scs(
     if info["status_val"] == scs.SIGINT:  # SCS takes the signal for itself, so Python never saw it
         raise KeyboardInterrupt
     status = _STATUS.get(info["status_val"], Status.FAILED)
-    return Solution(
-        program, status, result["x"], result["y"], "scs", info["iter"], info["status"], info["scale"]
-    )
+    x, y = result["x"], result["y"]
+    if info["status_val"] in (scs.INFEASIBLE_INACCURATE, scs.UNBOUNDED_INACCURATE):  # it blanks one of them
+        x, y = np.nan_to_num(x), np.nan_to_num(y)
+    return Solution(program, status, x, y, "scs", info["iter"], info["status"], info["scale"])

@@ -9,8 +9,8 @@ from sosproof.algebra.system import Reading
 from sosproof.kernel import Proof, Step
 from sosproof.search.averages.search import decide, find_averaged_proof
 from sosproof.search.points.counterexample import Counterexample
+from sosproof.search.prover.chain import Options
 from sosproof.search.prover.context import Context
-from sosproof.search.prover.strategy import Options
 from sosproof.search.run.budget import Budget
 
 

@@ -26,7 +26,7 @@ from sosproof.rules.multiples import (
     quotient,
     spare_indices,
 )
-from sosproof.search.certificate.ansatz import Part
+from sosproof.search.certificate.parts import Part
 from sosproof.search.run.budget import Budget
 
 _MOST_PRODUCTS, _LARGEST_BASIS = 3_000, 160

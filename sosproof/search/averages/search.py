@@ -23,8 +23,9 @@ from sosproof.search.averages.instances import with_instances
 from sosproof.search.averages.parts import Ansatz, Effort, TooLarge, degree_of
 from sosproof.search.averages.repeats import find_repeating_sample
 from sosproof.search.averages.samples import find_sample
-from sosproof.search.certificate.ansatz import Part
-from sosproof.search.certificate.find import find_pieces, total
+from sosproof.search.certificate.find import find
+from sosproof.search.certificate.parts import Part, total
+from sosproof.search.certificate.relaxation import Relaxation
 from sosproof.search.prover.strategy import find_proof
 from sosproof.search.run.budget import Budget, OutOfTime
 
@@ -203,11 +204,10 @@ def _attempt(problem: _Problem, degree: int, effort: Effort, most_work: int, bud
     order = max(len(part.basis) for part in parts if not part.is_free)
     budget.report(f"{problem.title} at degree {degree}: {len(parts)} summands, the largest of order {order}")
     needed: Callable[[Part], bool] | None = margins.__contains__ if is_strict else None
-    pieces = find_pieces(target, list(dict.fromkeys([*parts, *margins])), budget, needed)
-    if pieces is None:
+    if (found := find(Relaxation(target, list(dict.fromkeys([*parts, *margins])), needed), budget)) is None:
         budget.memo["ansätze that failed"].add(shape)
         return None
-    step = total(pieces)
+    step = total(found.pieces)
     return kernel.absurd(step, claim) if claim == FALSE else step
 
 

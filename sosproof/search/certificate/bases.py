@@ -52,9 +52,7 @@ class Shapes:
             self.gradings = np.ones((int(not steps.sum(axis=1).any()), len(self.atoms)), dtype=int)
         elif graded and self.atoms:
             self.gradings = orthogonal_lattice((steps.T @ steps).tolist()).astype(int)
-        kinds = [r.kind for r in (claim, *facts)]
-        even = np.vstack([steps, *(s[:1] for s, kind in zip(supports, kinds, strict=True) if kind != "==")])
-        self.flips = _kernel_mod_two(even)
+        self.flips = sign_flips([claim, *facts], atoms)
         # An equality in one variable, such as x^2 == x, rewrites that variable's higher powers.
         self.highest = np.full(len(self.atoms), np.inf)
         for h in (f.polynomial for f in facts if f.kind == "==" and len(f.polynomial.atoms) == 1):
@@ -108,8 +106,10 @@ class Shapes:
         )
 
 
-def _kernel_mod_two(rows: Integers) -> Integers:
-    size = rows.shape[1]
+def sign_flips(relations: Sequence[Relation], atoms: Sequence[Atom]) -> Integers:
+    """A basis of the sets of variables whose signs can be flipped with no change to any relation."""
+    supports = ((exponents(r.polynomial, atoms), r.kind == "==") for r in relations)
+    rows, size = np.vstack([support - equal * support[:1] for support, equal in supports]), len(atoms)
     if not size or not len(rows):
         return np.eye(size, dtype=int)
     kernel, nullity = nmod_mat(np.unique(rows % 2, axis=0).tolist(), 2).nullspace()

@@ -2,30 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from fractions import Fraction
-from math import floor, log10, sqrt
+from itertools import islice
 from typing import Any
 
-import numpy as np
 from flint import fmpq
 
-from sosproof import kernel, sdp
-from sosproof.algebra import FALSE, Polynomial, Relation, fraction
-from sosproof.algebra.polynomial import ZERO
+from sosproof import kernel
+from sosproof.algebra import FALSE, Polynomial, Relation, fraction, rational
+from sosproof.algebra.polynomial import ONE
 from sosproof.answer import Answer
 from sosproof.kernel import Proof
 from sosproof.kernel.primitives import brief
-from sosproof.moments import CompiledProgram, Dual, MomentProgram, PseudoDistribution
+from sosproof.moments import (
+    CompiledProgram,
+    Infeasible,
+    MomentProgram,
+    PseudoDistribution,
+    SolverFailure,
+    Unbounded,
+)
 from sosproof.moments.parts import UNIT
-from sosproof.sdp import Solution
-from sosproof.sdp.choice import LAST_RESORT_ITERATIONS
-from sosproof.search.certificate.faces_at_infinity import on_smaller_face
-from sosproof.search.certificate.interior import Interior
-from sosproof.search.certificate.margin import Identity, exact_identity
-from sosproof.search.exact.dominance import dyadic_unit
-from sosproof.search.run.budget import Budget
+from sosproof.moments.solving import scale_of, well_scaled
+from sosproof.search.certificate.find import QUICK_DENSE_PROGRAM, find
+from sosproof.search.certificate.program import ProgramRelaxation
+from sosproof.search.exact.numbers import decimal_below
+from sosproof.search.run.budget import Budget, OutOfTime
+
+_GAPS = (fmpq(1, 10**3), fmpq(1, 10**5))  # below the numerical optimum; the wider is the likelier
 
 
 @dataclass(frozen=True)
@@ -65,142 +73,96 @@ def prove_bound(
     The dual solution is moved just inside the cone, which may take more solves with these settings, and
     rounded. A program that is not solved yet is solved with a margin at once, which is quickest.
     """
-    budget = Budget.of(time_limit, solver)
-    solved = source if isinstance(source, PseudoDistribution) else None
-    compiled = (source.compiled if isinstance(source, PseudoDistribution) else source).pruned()
-    solution = solved.solution if solved is not None and solved.compiled is compiled else None
-    settings = {"tolerance": tolerance, "max_iterations": max_iterations}
-    face: CompiledProgram | None = compiled
-    while face is not None and budget.remaining > 0:
-        interior = Interior(face)
-        for dual in _inside_the_cone(interior, solution, budget, settings):
-            if proved := _rounded_bound(interior, dual):
-                return proved
-        face, solution = on_smaller_face(face, budget.remaining), None
-    return None
-
-
-def _inside_the_cone(
-    interior: Interior, solution: Solution | None, budget: Budget, settings: dict[str, Any]
-) -> Iterator[Dual]:
-    """Dual solutions with a margin, the best bound first."""
-    compiled = interior.compiled
-    if solution is None:
-        chosen = budget.solver or sdp.choose_solver(compiled.conic, budget.remaining)
-        margin = 10 * (settings["tolerance"] or 1e-6) if chosen == "scs" else 0
-        solution = interior.solve_with_margin(
-            margin, solver=budget.solver, time_limit=budget.remaining, **settings
-        )
-        if not solution.has_point and margin:
-            solution = sdp.solve(compiled.conic, budget.solver, time_limit=budget.remaining, **settings)
-        if not solution.has_point:
-            return
-    start = interior.projected(interior.cleaned(compiled.dual(solution)))
-    margin, noise = interior.margin(start), interior.noise(start)
-    if margin >= noise:
-        yield start
-    wanted = max(noise, abs(margin) / 8)
-    shortfall = wanted + abs(margin)
-    # Often the only singular direction is the optimum's own, and a lower level is all that it takes.
-    trace = float(interior.pivots.identity @ np.abs(solution.slack[compiled.conic_rows]))
-    lower = interior.projected(replace(start, level=start.level - 4 * shortfall * trace))
-    if found := interior.first_inside(start, lower, wanted):
-        yield found
-    if solution.solver == "scs" and settings["tolerance"] is None:
-        settings = settings | {
-            "tolerance": min(1e-3, max(1e-7, shortfall / max(1, np.abs(compiled.conic.c).max())))
-        }
-    if solution.solver == "scs" != (budget.solver or sdp.choose_solver(compiled.conic)):
-        settings = settings | {"max_iterations": settings["max_iterations"] or LAST_RESORT_ITERATIONS}
-    for factor in (30, 1e3, 1e5):
-        solution = interior.solve_with_margin(
-            factor * shortfall,
-            solver=budget.solver or solution.solver,
-            time_limit=budget.remaining / 2,
-            warm_start=solution,
-            **settings,
-        )
-        if solution.has_point:
-            end = interior.projected(interior.cleaned(compiled.dual(solution)))
-            if found := interior.first_inside(start, end, wanted):
-                yield found
-
-
-def _rounded_bound(interior: Interior, dual: Dual) -> ProvedBound | None:
-    program, objective = interior.compiled.program, interior.compiled.minimized
-    rounded = _rounded(interior, dual, objective.polynomial())
-    if rounded is None:
-        return None
-    identity, minorant, level, constant = rounded
-    sign, scale = -1 if program.maximizes else 1, program.normalization
-    in_expectation = identity.in_expectation()
-    lagrangian = minorant + scale.scaled(constant) - in_expectation
-    claim = lagrangian * sign, scale.scaled((level + constant) * sign)
-    step = identity.step(lagrangian - scale.scaled(level + constant))
-    if step is None:
-        return None
-    is_pointwise = not in_expectation and not objective.convex
-    comment = "" if is_pointwise else "The Lagrangian of a moment program, bounded at every point."
-    stated = claim[0] <= claim[1] if program.maximizes else claim[0] >= claim[1]
-    proof = Proof(
-        kernel.weaken(step) if step.kind == "==" else step, stated, _pointwise(program), comment=comment
+    budget, settings = (
+        Budget.of(time_limit, solver),
+        {"tolerance": tolerance, "max_iterations": max_iterations},
     )
-    multipliers = {relation: fraction(weight) for relation, weight in identity.multipliers.items()}
-    return ProvedBound(fraction((level + constant) * sign), proof, claim[0], is_pointwise, multipliers)
+    return best_bound(source, budget, settings)
 
 
-def _rounded(
-    interior: Interior, dual: Dual, linear: Polynomial
-) -> tuple[Identity, Polynomial, fmpq, fmpq] | None:
-    """An identity for `f - level * N`, f and the level; and c with the objective at least E[f] + c."""
-    program, margin = interior.compiled.program, interior.margin(dual)
-    reach = float(np.abs(interior.compiled.normalization.data).max(initial=1))
-    decimal = fmpq(10) ** floor(log10(margin / (4 * reach)))
-    level = floor(dual.level / float(decimal)) * decimal
-    dual = interior.projected(replace(dual, level=float(level)))
-    if (margin := interior.margin(dual)) <= 0:
+def best_bound(
+    source: PseudoDistribution | CompiledProgram, budget: Budget, settings: Mapping[str, Any] | None = None
+) -> ProvedBound | None:
+    settings, best = settings or {}, None
+    compiled = source.compiled if isinstance(source, PseudoDistribution) else well_scaled(source)
+    sign, tolerance = -1 if compiled.program.maximizes else 1, settings.get("tolerance")
+    with suppress(OutOfTime, SolverFailure, Infeasible, Unbounded):
+        if not isinstance(source, PseudoDistribution) or source.solution is None:
+            best = at_level(ProgramRelaxation(compiled, None, settings=settings), budget)
+            if best or not is_small(compiled):
+                return best
+            source = compiled.solve(budget.solver, tolerance, budget.remaining)
+        # A narrow frame gives more digits, but it shrinks the terms of high degree, and the margin with them.
+        answers = [*source.coarser, source]
+        value = rational(sign * source.compiled.objective_at(source.moments))
+        scale = rational(scale_of(source, answers[0].compiled))
+
+        def is_within(gap: fmpq) -> bool:
+            allowed = scale * max(gap, rational(100 * (tolerance or 0)))
+            return best is not None and sign * rational(best.bound) > value - allowed
+
+        for answer in answers:
+            found = at_level(
+                ProgramRelaxation(answer.compiled, None, start=answer.solution, settings=settings), budget
+            )
+            best = max(filter(None, [best, found]), key=lambda proved: sign * proved.bound, default=None)
+            if is_within(_GAPS[-1]):
+                return best
+        # The dense back end sees faces that a general solver misses, but it needs the level in advance.
+        for gap in _GAPS if is_small(compiled) and not compiled.minimized.convex else ():
+            if not is_within(10 * gap):
+                level = decimal_below(value - scale * gap, scale * gap)
+                if (found := at_level(ProgramRelaxation(answers[0].compiled, level), budget)) is None:
+                    break
+                best = found
+    return best
+
+
+def is_small(compiled: CompiledProgram) -> bool:
+    return 2 * compiled.size.rows * compiled.size.moments <= QUICK_DENSE_PROGRAM
+
+
+def at_level(relaxation: ProgramRelaxation, budget: Budget) -> ProvedBound | None:
+    if (found := find(relaxation, budget)) is None:
         return None
-    for safety in (1e2, 1e5):
-        error = margin / (safety * interior.largest_order * sqrt(len(dual.assembly.parts)))
-        tangents = [
-            term.minorant(slopes, dyadic_unit(error / (1 + float(term.weight))))
-            for term, slopes in dual.slopes
-        ]
-        minorant = Polynomial.sum([linear, *(tangent for tangent, _ in tangents)])
-        target = minorant - program.normalization.scaled(level)
-        if identity := exact_identity(program, target, dual, interior.pivots, margin, error):
-            return identity, minorant, level, sum((constant for _, constant in tangents), ZERO)
-    return None
+    program, level = relaxation.program, relaxation.level + found.level
+    (step, in_expectation), sign = relaxation.split(found.pieces), -1 if program.maximizes else 1
+    least = program.normalization.scaled(level)
+    lagrangian = (
+        relaxation.target + program.normalization.scaled(relaxation.level) + found.tangent - in_expectation
+    )
+    step = relaxation.completed(step, lagrangian - least)
+    is_pointwise = not in_expectation and not program.objective.convex
+    proof = Proof(
+        kernel.weaken(step) if step.kind == "==" else step,
+        -lagrangian <= -least if program.maximizes else lagrangian >= least,
+        _pointwise(program),
+        comment="" if is_pointwise else "The Lagrangian of a moment program, bounded at every point.",
+    )
+    multipliers: dict[Relation, Fraction] = defaultdict(Fraction)
+    for piece in (piece for piece in found.pieces if not piece.part.is_pointwise and piece.part.facts):
+        stated = relaxation.expectations[piece.part.facts[0]]
+        for m, c in islice(stated.polynomial.terms.items(), 1):
+            multipliers[stated] += fraction(piece.polynomial.terms[m] / c)
+    return ProvedBound(fraction(level * sign), proof, lagrangian * sign, is_pointwise, dict(multipliers))
 
 
 def _pointwise(program: MomentProgram) -> list[Relation]:
     return [h.relation for h in program.system if not h.for_all]
 
 
-def prove_infeasible(compiled: CompiledProgram, ray: Dual) -> Proof | None:
-    """The refutation in a solver's ray, or None if the ray is on the cone's boundary.
+def prove_infeasible(compiled: CompiledProgram, budget: Budget) -> Proof | None:
+    """A proof of `false` from the pointwise constraints.
 
-    It proves `false` from the pointwise constraints. If it also needs others, it proves `p <= -N` for the
-    normalisation N and a combination p of those, whose pseudo-expectation they make nonnegative.
+    If it also needs others, it proves `p <= -N` for the normalisation N and a combination p of those, whose
+    pseudo-expectation they make nonnegative.
     """
-    interior = Interior(compiled.minimizing(0))
-    start = interior.projected(interior.cleaned(ray))
-    halfway = interior.projected(replace(start, level=start.level / 2))
-    dual = max((start, halfway), key=interior.margin)
-    rounded = (
-        _rounded(interior, dual, Polynomial({})) if interior.margin(dual) > interior.noise(dual) else None
-    )
-    if rounded is None or rounded[2] <= 0:
-        return None
-    return refutation(rounded[0], rounded[2])
-
-
-def refutation(identity: Identity, level: fmpq) -> Proof | None:
-    """The proof in an identity whose summands make up `-level * N`."""
-    program, combination = identity.program, identity.in_expectation()
-    step = identity.step(-combination - program.normalization.scaled(level))
-    if step is None:
-        return None
-    step = kernel.add([step], [1 / level])
-    plain = not combination and program.normalization == UNIT
-    return Proof(step, FALSE if plain else combination / level <= -program.normalization, _pointwise(program))
+    program, feasibility = compiled.program, compiled.minimizing(0).pruned()
+    for is_sparse in (True, False)[: 1 + is_small(feasibility)]:
+        relaxation = ProgramRelaxation(feasibility, ONE, is_sparse=is_sparse)
+        if found := find(relaxation, budget):
+            step, combination = relaxation.split(found.pieces)
+            step = relaxation.completed(step, relaxation.target - combination)
+            is_plain = not combination and program.normalization == UNIT
+            return Proof(step, FALSE if is_plain else combination <= relaxation.target, _pointwise(program))
+    return None

@@ -8,7 +8,7 @@ from scipy import linalg
 
 from sosproof.sdp.interior import Depth, deepest_point
 from sosproof.sdp.program import Floats, triangle
-from sosproof.search.certificate.gram_program import Face, GramProgram, Table
+from sosproof.search.certificate.gram_program import GramBlock, GramProgram, Table
 from sosproof.search.run.budget import Budget
 
 RANK_TOLERANCE = 1e-11
@@ -41,7 +41,7 @@ class Numerics:
         self.free = np.hstack([np.zeros((program.height, 0)), *(self.dense[table] for table in program.free)])
         self.free_pivots = independent_columns(self.free / _length(self.free, 0))
         self._ideal = np.linalg.qr(self.free[:, self.free_pivots])[0]
-        self._columns: dict[Face, tuple[Floats, Floats]] = {}
+        self._columns: dict[GramBlock, tuple[Floats, Floats]] = {}
 
     def beyond_ideal(self, columns: Floats) -> Floats:
         """What the equalities' multipliers cannot cancel."""
@@ -55,7 +55,7 @@ class Numerics:
         tensor = basis.T @ self.dense[table][:, table.products[np.ix_(used, used)]] @ basis
         return np.asarray(tensor[:, rows, columns])
 
-    def _packed_columns(self, face: Face) -> tuple[Floats, Floats]:
+    def _packed_columns(self, face: GramBlock) -> tuple[Floats, Floats]:
         if face not in self._columns:
             table = face.table
             sizes = _length(self.dense[table][:, table.products.diagonal()], 0) ** -0.5
@@ -65,17 +65,15 @@ class Numerics:
             self._columns[face] = self.beyond_ideal(columns), np.linalg.inv(R)
         return self._columns[face]
 
-    def solve(self, faces: Sequence[Face], budget: Budget) -> Solved | None:
-        columns, lifts = zip(*map(self._packed_columns, faces), strict=True)
+    def solve(self, blocks: Sequence[GramBlock], budget: Budget) -> Solved | None:
+        columns, lifts = zip(*map(self._packed_columns, blocks), strict=True)
         matrix = np.hstack(columns)
         normals = np.zeros((0, matrix.shape[1]))
         if matrix.size:
             Q, R, _ = linalg.qr(matrix.T, mode="economic", pivoting=True, check_finite=False)
             normals = Q[:, np.abs(R.diagonal()) > RANK_TOLERANCE].T
-        orders = [len(face) for face in faces]
+        orders = [len(face) for face in blocks]
         point = deepest_point(normals, orders, budget.check, budget.solver)
-        if point is None and budget.solver is None:
-            point = deepest_point(normals, orders, budget.check, "cvxopt")
         return None if point is None else Solved(point, list(lifts))
 
 

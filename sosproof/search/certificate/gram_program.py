@@ -18,7 +18,8 @@ from sosproof.algebra.atoms import monomial_product
 from sosproof.algebra.numbers import binary_exponent
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.sdp.program import Floats, triangle
-from sosproof.search.certificate.ansatz import Part
+from sosproof.search.certificate.parts import Part
+from sosproof.search.certificate.relaxation import Relaxation
 from sosproof.search.certificate.symmetry import Symmetry
 from sosproof.search.exact.lattice import IntegerRows, identity, orthogonal_lattice, reduced
 
@@ -48,12 +49,12 @@ class Table:
     `products[i, j]` numbers the product of two basis monomials. An equality's multiplier has no such pairs.
     """
 
-    def __init__(self, part: Part | None, target: Polynomial, equations: Equations) -> None:
+    def __init__(self, part: Part | None, relaxation: Relaxation, equations: Equations) -> None:
         self.part = part
         self.basis = part.basis if part else (Polynomial.of(1),)
         self.monomials = list({m: None for b in self.basis for m in b.terms})
         self.is_monomial = all(len(b.terms) == 1 for b in self.basis)
-        factor = part.factor if part else -target
+        factor = part.factor if part else -relaxation.target
         multipliers: Sequence[Polynomial] = self.basis
         if not (part and part.is_free):
             numbers: dict[Monomial, int] = {}
@@ -64,11 +65,13 @@ class Table:
             self.products[rows, columns] = [numbers.setdefault(m, len(numbers)) for m in products]
             self.products[columns, rows] = self.products[rows, columns]
             multipliers = [Polynomial({m: ONE}) for m in numbers]
-        self.unit = _unit(factor)
-        if part and not (part.is_plain and self.is_monomial):
-            images = [part.image(q).scaled(self.unit).terms.items() for q in multipliers]
-            self.columns = list(map(equations.column, images))
+        if relaxation.normal or (part and not (part.is_plain and self.is_monomial)):
+            images = [part.image(q) for q in multipliers] if part else [factor]
+            images = list(map(relaxation.normal, images)) if relaxation.normal else images
+            self.unit = _unit(max(images, key=lambda p: max(map(abs, p.terms.values()), default=ZERO)))
+            self.columns = [equations.column(p.scaled(self.unit).terms.items()) for p in images]
         else:
+            self.unit = _unit(factor)
             terms = factor.scaled(self.unit).terms.items()
             self.columns = [
                 equations.column([(monomial_product(m, n), c * d) for n, d in terms])
@@ -114,7 +117,7 @@ def _unit(p: Polynomial) -> fmpq:
 
 
 @dataclass(frozen=True, eq=False)
-class Face:
+class GramBlock:
     """One PSD block: a Gram matrix on the polynomials whose coefficients are the `rows`."""
 
     table: Table
@@ -130,23 +133,33 @@ class Face:
             Polynomial({m: fmpq(c) for m, c in zip(monomials, row, strict=True) if c}) for row in self.rows
         ]
 
-    def without(self, kernel: Sequence[Sequence[int | fmpq]] | IntegerRows) -> Face:
+    def without(self, kernel: Sequence[Sequence[int | fmpq]] | IntegerRows) -> GramBlock:
         """The face of the Gram matrices that vanish on these vectors."""
         combinations = orthogonal_lattice(kernel)
         if len(combinations) == len(self):
             return self
-        return Face(self.table, reduced(combinations @ self.rows) if len(combinations) else self.rows[:0])
+        return GramBlock(
+            self.table, reduced(combinations @ self.rows) if len(combinations) else self.rows[:0]
+        )
 
 
 class GramProgram:
-    def __init__(self, target: Polynomial, parts: Sequence[Part], symmetry: Symmetry | None) -> None:
-        self.symmetry, self.equations = symmetry, Equations(symmetry)
-        self.target = Table(None, target, self.equations) if target else None
-        tables = [Table(part, target, self.equations) for part in parts if part.basis]
+    def __init__(self, relaxation: Relaxation) -> None:
+        parts, self.symmetry = relaxation.reduced
+        self.relaxation, self.equations = relaxation, Equations(self.symmetry)
+        self.target = Table(None, relaxation, self.equations) if relaxation.target else None
+        tables = [Table(part, relaxation, self.equations) for part in parts]
         self.free = [table for table in tables if table.part and table.part.is_free]
         self.squared = [*filter(None, [self.target]), *(table for table in tables if table not in self.free)]
         self.height = len(self.equations.numbers)
         self.alive = self._prune()
+        self.needed = [[self.target]] if self.target else []  # a solution has a block from each of these
+        if relaxation.needed:
+            self.needed.append(
+                [table for table in self.squared if table.part and relaxation.needed(table.part)]
+            )
+        self.is_possible = all(any(self.alive[table].any() for table in group) for group in self.needed)
+        self.size = self.height * sum(int(mask.sum()) ** 2 for mask in self.alive.values())
 
     def _prune(self) -> dict[Table, np.ndarray]:
         """Drop the monomials whose diagonal entry an equation forces to zero."""
@@ -173,14 +186,14 @@ class GramProgram:
             if not changed:
                 return alive
 
-    def faces(self) -> list[Face]:
+    def blocks(self) -> list[GramBlock]:
         """The blocks to start from: pruned, split by symmetry, and independent modulo the equalities."""
-        faces = []
+        blocks = []
         for table, mask in self.alive.items():
             if not mask.any():
                 continue
             if not table.is_monomial:
-                face = Face(table, table.coefficient_rows(table.basis))
+                face = GramBlock(table, table.coefficient_rows(table.basis))
                 spaces = [face.without(face.rows[:, ~mask].T).rows if not mask.all() else face.rows]
             elif self.symmetry and table.part:
                 kept = [m for m, keep in zip(table.monomials, mask, strict=True) if keep]
@@ -188,8 +201,8 @@ class GramProgram:
             else:
                 spaces = [identity(len(mask))[mask]]
             vanishing = self._vanishing(table, mask)
-            faces += [Face(table, _independent(rows, vanishing, table)) for rows in spaces if len(rows)]
-        return [face for face in faces if len(face)]
+            blocks += [GramBlock(table, _independent(rows, vanishing, table)) for rows in spaces if len(rows)]
+        return [face for face in blocks if len(face)]
 
     @cached_property
     def _equalities(self) -> list[Polynomial]:

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import lsqr
 
-from sosproof import sdp
 from sosproof.moments import CompiledProgram, Dual
 from sosproof.moments.parts import Block, MatrixBlock
-from sosproof.sdp import Solution, pack, triangle
-from sosproof.sdp.program import Floats
+from sosproof.sdp import pack, triangle
 from sosproof.search.certificate.pivots import Pivots
 
 _SLOPE_EASE = 30
@@ -92,14 +89,6 @@ class Interior:
                 values, vectors = np.linalg.eigh(gram)
                 weights[rows] = pack(vectors * np.where(values < negligible, 0, values) @ vectors.T)
         return replace(dual, weights=weights, slopes=[(t, t.feasible_slopes(s)) for t, s in dual.slopes])
-
-    def solve_with_margin(self, margin: float, **settings: Any) -> Solution:
-        """A solution whose dual has this margin, to within the solver's error."""
-        conic = self.compiled.conic
-        shift: Floats = np.zeros(len(conic.b))
-        shift[self.compiled.conic_rows] = margin * self.pivots.identity
-        solution = sdp.solve(replace(conic, c=conic.c + conic.A.T @ shift), **settings)
-        return replace(solution, program=conic, y=solution.y + shift)
 
     def first_inside(self, start: Dual, end: Dual, wanted: float) -> Dual | None:
         """A point near `start` on the way to `end` that has the wanted margin, if one is found."""

@@ -17,14 +17,14 @@ from scipy.sparse.csgraph import connected_components
 from sosproof.algebra import Monomial, Polynomial
 from sosproof.algebra.polynomial import ZERO
 from sosproof.moments.assembly import Assembly
-from sosproof.moments.parts import Block, MatrixBlock, Part
+from sosproof.moments.parts import Block, Condition, MatrixBlock
 from sosproof.moments.reduction import Reduction
 from sosproof.sdp.program import Floats, Integers, triangle
 
 _LARGEST_TANGLE = 2_000_000  # entries of a dense system for moments that no row has to itself
 
 
-def _reluctance(part: Part) -> int:
+def _reluctance(part: Condition) -> int:
     """A margin costs least in a plain moment matrix, and most in scalars, which are many."""
     if isinstance(part, Block):
         return int(bool(part.factors))
@@ -107,16 +107,16 @@ class Pivots:
 
     def _entry(self, row: int) -> Polynomial:
         number, position = self.place(row)
-        entry = self.assembly.parts[number].entry(*position)
-        return self.assembly.ring.frame.inward(
-            self.reduction.remainder(entry) if self.reduction.rules else entry
-        )
+        return self._normal(self.assembly.parts[number].entry(*position))
+
+    def _normal(self, p: Polynomial) -> Polynomial:
+        return self.assembly.ring.frame.inward(self.reduction.remainder(p) if self.reduction.rules else p)
 
     def combination(self, error: Polynomial) -> dict[int, fmpq] | None:
-        """Weights of pivots whose entries sum to the reduced polynomial `error`, if there are any."""
+        """Weights of pivots whose entries sum to `error` modulo the rules, if there are any."""
         ring = self.assembly.ring
         labels = ring.powers(self.assembly.index.monomials)
-        left: dict[Monomial, fmpq] = defaultdict(fmpq, ring.frame.inward(error).terms)
+        left: dict[Monomial, fmpq] = defaultdict(fmpq, self._normal(error).terms)
         weights: dict[int, fmpq] = {}
 
         def take(row: int, entry: Polynomial, weight: fmpq) -> None:

@@ -7,8 +7,7 @@ from flint import fmpq_mat
 from sosproof.algebra import Polynomial
 from sosproof.algebra.gram import Square
 from sosproof.algebra.polynomial import ONE, ZERO
-from sosproof.search.certificate.ansatz import Part
-from sosproof.search.certificate.find import Piece
+from sosproof.search.certificate.parts import Part, Piece
 from sosproof.search.exact.dominance import dominant_vectors, squares_in
 from sosproof.search.exact.ldl import primitive_square, squares_of_gram
 
@@ -18,9 +17,9 @@ _MOST_MONOMIALS, _MOST_BITS = 12, 12
 def shortened(pieces: Sequence[Piece]) -> list[Piece]:
     """The same sum, with one piece for each product of inequalities."""
     merged: dict[Part, list[Square]] = {}
-    for part, multiplier in pieces:
-        if not isinstance(multiplier, Polynomial):
-            merged.setdefault(Part(part.facts, ()), []).extend(multiplier)
+    for piece in pieces:
+        if not isinstance(piece.multiplier, Polynomial):
+            merged.setdefault(Part(piece.part.facts, ()), []).extend(piece.multiplier)
     free = [piece for piece in pieces if isinstance(piece.multiplier, Polynomial)]
     return [Piece(part, min([own, *_rewritings(own)], key=_length)) for part, own in merged.items()] + free
 

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, reduce
+from itertools import compress
 
 import numpy as np
 from flint import fmpz_mat
 
 from sosproof.algebra import Atom, Monomial, Polynomial
 from sosproof.kernel import Step
-from sosproof.search.certificate.ansatz import Part
+from sosproof.search.certificate.bases import exponents, sign_flips
+from sosproof.search.certificate.parts import Part
 from sosproof.search.exact.lattice import IntegerRows, identity, orthogonal_lattice, reduced
 
 Permutation = dict[Atom, Atom]
@@ -128,6 +131,28 @@ class Symmetry:
             if shape not in best or np.abs(rows).sum() < np.abs(best[shape]).sum():
                 best[shape] = rows
         return list(best.values())
+
+
+def with_symmetries(
+    target: Polynomial, parts: Sequence[Part], rules: Sequence[Step]
+) -> tuple[list[Part], Symmetry]:
+    """Parts with monomial bases, split by the signs that can be flipped; and the group that permutes them."""
+    used = dict.fromkeys([*rules, *(fact for part in parts for fact in part.facts)])
+    facts = sorted(used, key=lambda fact: fact.kind != "==")  # an equality must stay its part's first fact
+    polynomials = [target, *(f.polynomial for f in facts), *(b for part in parts for b in part.basis)]
+    atoms = sorted({atom for p in polynomials for atom in p.atoms})
+    flips, split = sign_flips([target >= 0, *(fact.conclusion for fact in facts)], atoms), []
+    for part in parts:
+        signs = [
+            tuple(exponents(b * part.factor if part.is_free else b, atoms)[0] @ flips.T % 2)
+            for b in part.basis
+        ]
+        for sign in dict.fromkeys(sign for sign in signs if not (part.is_free and any(sign))):
+            split.append(replace(part, basis=tuple(compress(part.basis, (own == sign for own in signs)))))
+    whole, products = Symmetry.of(target, facts, atoms), {frozenset(part.facts) for part in parts}
+    maps = zip(whole.elements, whole.fact_maps, strict=True)
+    kept = [g for g, moved in maps if all(frozenset(map(moved.get, own)) in products for own in products)]
+    return split, Symmetry(kept or whole.elements[:1], facts)
 
 
 def _by_polynomial(facts: Sequence[Step]) -> dict[tuple[Polynomial, str], Step]:

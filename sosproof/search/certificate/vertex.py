@@ -1,8 +1,10 @@
-"""From a numerical solution to exact Gram matrices: round most entries, and solve for the others."""
+"""From a numerical solution to exact Gram matrices: round most entries, and solve for the others.
+
+This is Peyrl and Parrilo's rounding, with a few pivots in place of their projection, to keep numbers short.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -13,27 +15,22 @@ from sosproof.algebra.gram import Square
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.sdp.program import Floats, triangle
 from sosproof.search.certificate.gram_numerics import Numerics, Solved, independent_columns
-from sosproof.search.certificate.gram_program import Column, Face, Table
+from sosproof.search.certificate.gram_program import Column, GramBlock, Table
+from sosproof.search.certificate.parts import Piece
 from sosproof.search.exact.lattice import rounded
 from sosproof.search.exact.ldl import primitive_square
 from sosproof.search.exact.squares_of import short_squares
 from sosproof.search.run.budget import Budget
 
+# Those of textbook identities, and then ever finer binary grids.
 _DENOMINATORS = np.array([1, 2, 3, 4, 6, 12, 60, *(2.0**k for k in range(7, 90, 2))])
-_LARGEST_DICTIONARY = 1500
-
-
-class Exact(NamedTuple):
-    """Multipliers that give the target exactly, up to the symmetry of the program."""
-
-    squares: dict[Table, list[Square]]
-    multipliers: dict[Table, Polynomial]
+_LARGEST_DICTIONARY = 1500  # of simple squares; beyond it the linear program is slower than the SDP
 
 
 class Rounder:
     """The equations in the coordinates of the faces' own bases, an unknown for each entry i <= j."""
 
-    def __init__(self, numerics: Numerics, faces: Sequence[Face], budget: Budget) -> None:
+    def __init__(self, numerics: Numerics, faces: Sequence[GramBlock], budget: Budget) -> None:
         self.numerics, self.faces, self.budget = numerics, faces, budget
         self.has_target = numerics.program.target is not None  # then it is the first face
         self.products = [numerics.entry_columns(face.table, face.rows.T.astype(float)) for face in faces]
@@ -48,7 +45,7 @@ class Rounder:
     def _pair_image(self, k: int, left: np.ndarray, right: np.ndarray) -> Column:
         return self.faces[k].table.image(np.outer(left, right))
 
-    def near(self, solved: Solved, wanted: Sequence[Table]) -> Iterator[Exact]:
+    def near(self, solved: Solved, wanted: Sequence[Table]) -> Iterator[list[Piece]]:
         """Exact solutions near the numerical one, with a `wanted` block, small denominators first."""
         doubled = np.array([1.0 if i == j else 2.0 for _, i, j in self.entries])
         products = np.hstack(self.products)
@@ -74,7 +71,8 @@ class Rounder:
             scaled = free_of_ideal[:, pivots] / lengths[pivots]
             trials[:, pivots] = -np.linalg.lstsq(scaled, free_of_ideal @ trials.T)[0].T / lengths[pivots]
         is_wanted = [self.faces[k].table in wanted for k, _, _ in self.entries]
-        definite = self._least_eigenvalues(trials * scale, solved) > -1e-13
+        least = -1e-13 if self.numerics.program.relaxation.prefers_simple else solved.point.depth / 4 - 1e-13
+        definite = self._least_eigenvalues(trials * scale, solved) > least
         promising = [k for k in np.flatnonzero(definite) if np.abs(trials[k, is_wanted]).max() > 1e-25]
         if promising:
             images = [
@@ -82,10 +80,12 @@ class Rounder:
                 for k, i, j in map(self.entries.__getitem__, pivots)
             ]
             system = _System(self.numerics, images, products[:, pivots])
-        for trial in dict.fromkeys(promising[:2] + promising[3:4] + promising[7:8] + promising[-1:]):
+        # Floats can misjudge a coarse rounding, and each exact trial is costly, so the steps double.
+        doubling = [promising[2**k - 1] for k in range(4) if 2**k <= len(promising)]
+        for trial in dict.fromkeys(doubling + promising[-1:]):
             self.budget.check()
-            if exact := self._completed(grid[trial], int(_DENOMINATORS[trial]), pivots, system):
-                yield exact
+            if pieces := self._completed(grid[trial], int(_DENOMINATORS[trial]), pivots, system):
+                yield pieces
 
     def _blocks(self, values: np.ndarray) -> Iterator[np.ndarray]:
         start = 0
@@ -106,7 +106,7 @@ class Rounder:
 
     def _completed(
         self, grid: Floats, denominator: int, pivots: list[int], system: "_System"
-    ) -> Exact | None:
+    ) -> list[Piece] | None:
         blocks = list(self._blocks(rounded(grid)))
         solution = system.cancel([self._image(k, block) for k, block in enumerate(blocks)])
         if solution is None:
@@ -120,9 +120,11 @@ class Rounder:
             if (found := short_squares(gram / denominator, face.polynomials)) is None:
                 return None
             squares.append(found)
-        return self._exact(squares, {table: q / denominator for table, q in solution[1].items()})
+        return self._pieces(squares, {table: q / denominator for table, q in solution[1].items()})
 
-    def _exact(self, squares: list[list[Square]], multipliers: dict[Table, Polynomial]) -> Exact | None:
+    def _pieces(
+        self, squares: list[list[Square]], multipliers: dict[Table, Polynomial]
+    ) -> list[Piece] | None:
         """Undo the tables' units, and scale the target's own weight to 1."""
         scale = ONE
         if self.has_target:
@@ -133,9 +135,10 @@ class Rounder:
         for face, found in zip(self.faces, squares, strict=True):
             if face.table.part and found:
                 by_table.setdefault(face.table, []).extend((w * scale * face.table.unit, q) for w, q in found)
-        return Exact(by_table, {table: q.scaled(scale * table.unit) for table, q in multipliers.items() if q})
+        free = {table: q.scaled(scale * table.unit) for table, q in multipliers.items() if q}
+        return [Piece(table.part, own) for table, own in (*by_table.items(), *free.items()) if table.part]
 
-    def from_simple_squares(self, wanted: Sequence[Table]) -> Exact | None:
+    def from_simple_squares(self, wanted: Sequence[Table]) -> list[Piece] | None:
         """A vertex solution in the squares of basis elements and of their sums and differences."""
         if sum(len(face) ** 2 for face in self.faces) > _LARGEST_DICTIONARY:
             return None
@@ -168,9 +171,9 @@ class Rounder:
         squares: list[list[Square]] = [[] for _ in self.faces]
         for at, weight in zip([first, *others], [ONE, *solution[0]], strict=True):
             k, vector = vectors[at]
-            q = Face(self.faces[k].table, vector[None]).polynomials[0]
+            q = GramBlock(self.faces[k].table, vector[None]).polynomials[0]
             squares[k] += [primitive_square(weight, q)] if weight else []
-        return self._exact(squares, solution[1])
+        return self._pieces(squares, solution[1])
 
     @cached_property
     def _dictionary(self) -> tuple[list[tuple[int, np.ndarray]], Floats]:

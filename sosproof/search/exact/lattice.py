@@ -47,3 +47,11 @@ def orthogonal_lattice(vectors: Sequence[Sequence[int | fmpq]] | IntegerRows) ->
         if not (products[: size - rank] != 0).any():
             return combinations[: size - rank]
         weight *= weight
+
+
+def null_space(matrix: fmpq_mat) -> list[list[fmpq]]:
+    """A basis in echelon form, which is sparse where a short one would be slow to find."""
+    echelon, rank = matrix.rref()
+    rows = {next(k for k, c in enumerate(row) if c): row for row in echelon.table()[:rank]}
+    places = range(matrix.ncols())
+    return [[-rows[k][j] if k in rows else fmpq(k == j) for k in places] for j in places if j not in rows]

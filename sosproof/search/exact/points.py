@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
@@ -159,32 +159,3 @@ def midpoint(ball: arb) -> fmpq:
 
 def _sign_of_ball(ball: arb) -> int:
     return 1 if ball > 0 else -1 if ball < 0 else 0
-
-
-def simplest_between(low: fmpq, high: fmpq) -> fmpq:
-    """The rational of least denominator in a closed interval."""
-    if low <= 0 <= high:
-        return fmpq(0)
-    if high < 0:
-        return -simplest_between(-high, -low)
-    wholes = []
-    while low.ceil() > high:
-        wholes.append(whole := low.floor())
-        low, high = 1 / (high - whole), 1 / (low - whole)
-    value = fmpq(low.ceil())
-    for whole in reversed(wholes):
-        value = whole + 1 / value
-    return value
-
-
-def roundings(values: list[fmpq], digits: Iterable[float]) -> Iterator[list[fmpq]]:
-    """Distinct rational points near the given one, the simplest first."""
-    previous = None
-    for count in digits:
-        radius = fmpq(1, 2 ** int(count * 3.32))
-        point = [
-            simplest_between(v - radius * max(fmpq(1), abs(v)), v + radius * max(fmpq(1), abs(v)))
-            for v in values
-        ]
-        if point != previous:
-            yield (previous := point)

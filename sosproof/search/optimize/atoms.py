@@ -6,15 +6,11 @@ from math import comb
 
 import networkx
 import numpy as np
-from flint import fmpq
 
-from sosproof.algebra import Atom, Polynomial, Variable
+from sosproof.algebra import Polynomial, Variable
 from sosproof.moments import BeyondDegree, PseudoDistribution
 from sosproof.moments.reduction import monomials
 from sosproof.sdp.program import Floats
-from sosproof.search.exact.points import roundings
-from sosproof.search.points.candidates import as_float, value_at
-from sosproof.search.points.exact_solutions import exact_floats
 
 _RANK_TOLERANCE = 1e-4
 _LARGEST_BASIS, _MOST_ATOMS = 300, 64
@@ -30,16 +26,6 @@ def pseudo_mean(E: PseudoDistribution, variables: Sequence[Variable]) -> Floats:
         if half
         else np.zeros(1)
     )
-
-
-def simple_means(E: PseudoDistribution, variables: Sequence[Variable]) -> Iterator[Floats]:
-    """The pseudo-mean, then the points near it whose coordinates are simple in the program's own frame."""
-    frame, own = E.program.frame, list(map(Polynomial.of, variables))
-    yield pseudo_mean(E, variables)
-    with suppress(BeyondDegree):
-        for point in roundings(exact_floats(E.mean(list(map(frame.outward, own)))), [1, 2, 4]):
-            place: dict[Atom, fmpq] = dict(zip(variables, point, strict=True))
-            yield np.array([as_float(value_at(place, frame.inward(v))) for v in own])
 
 
 def atoms_of(E: PseudoDistribution, variables: Sequence[Variable]) -> Iterator[Floats]:

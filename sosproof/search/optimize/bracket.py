@@ -4,36 +4,45 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
-from math import floor, log10, prod
 from typing import Any
 
 import numpy as np
 from flint import fmpq
 
 from sosproof import kernel
-from sosproof.algebra import FALSE, Atom, Relation, Variable, fraction, rational
+from sosproof.algebra import FALSE, Atom, Polynomial, Relation, Variable, fraction, rational
 from sosproof.algebra.expression import natural_order
-from sosproof.algebra.polynomial import ONE
+from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.algebra.system import Reading
 from sosproof.kernel import Proof, Step
 from sosproof.kernel.derived import constant, suppose
-from sosproof.search.exact.points import Point, simplest_between
+from sosproof.moments.frame import yardstick
+from sosproof.moments.scaling import likely_frames
+from sosproof.search.exact.numbers import as_float, decimal_below, simple_near
+from sosproof.search.exact.points import Point
 from sosproof.search.minimize_result import Findings
-from sosproof.search.points.candidates import Candidate, Candidates, as_float
-from sosproof.search.points.exact_solutions import exact_floats
+from sosproof.search.points.candidates import Candidate, Candidates
 from sosproof.search.points.explorer import Explorer
 from sosproof.search.prover.context import Context
+from sosproof.search.run.budget import Budget
 
-MOST_ATOMS_FOR_EXACT_ALGEBRA = 30
+_MOST_ATOMS_FOR_THE_PROVER, _MOST_ATOMS_FOR_NUMBER_FIELDS = 30, 12
 _MOST_OPTIMIZERS = 64
+_DIGITS = 10**10  # that a descent gives of the optimal value
+_NEARBY = 30  # radii from a frame's centre
 
 
 class Bracket:
     """`objective` is the user's times `sign`. Each function call in the problem is an atom of its own."""
 
     def __init__(
-        self, reading: Reading, sign: int, stated: Relation, context: Context, tolerance: float
+        self,
+        reading: Reading,
+        sign: int,
+        stated: Relation,
+        context: Context,
+        tolerance: float,
+        budget: Budget,
     ) -> None:
         self.reading, self.sign, self.context, self.tolerance = reading, sign, context, rational(tolerance)
         self.objective = stated.polynomial
@@ -43,7 +52,11 @@ class Bracket:
         polynomials = [self.objective, *(fact.polynomial for fact in self.facts)]
         atoms = {atom for p in polynomials for atom in p.atoms} or {Variable("a placeholder")}
         self.atoms: list[Atom] = sorted(atoms, key=natural_order)
-        self.candidates = Candidates(self.objective, [fact.conclusion for fact in self.facts], self.atoms)
+        self.is_small, self._offer = len(self.atoms) <= _MOST_ATOMS_FOR_THE_PROVER, budget.offer
+        self.candidates = _explored(
+            self.objective, [fact.conclusion for fact in self.facts], self.atoms, budget
+        )
+        self._finest = min(map(abs, self.candidates.objective.terms.values()), default=ONE)
         self.bound: fmpq | None = None
         self.step: Step | None = None  # concludes `objective >= bound` or, with no bound, a contradiction
         self._ceiling: fmpq | None = None
@@ -58,21 +71,12 @@ class Bracket:
     def best(self) -> Candidate | None:
         return next(iter(self.points), None)
 
-    @cached_property
-    def _unit(self) -> fmpq:
-        """The size of the objective's largest term over the box, where that is less than 1."""
-        reach = np.maximum(-self.candidates.low, self.candidates.high)
-        sizes = dict(
-            zip(self.atoms, exact_floats(np.where((reach > 0) & (reach < 1), reach, 1)), strict=True)
-        )
-        terms = (
-            prod([sizes[a] ** e for a, e in m], start=abs(c)) for m, c in self.objective.terms.items() if m
-        )
-        return min(ONE, max(terms, default=ONE))
+    def _scale_at(self, value: fmpq) -> fmpq:
+        depth = abs(value - self.candidates.offset)
+        return yardstick(value, max(self.candidates.spread, depth), min(self._finest, depth))
 
     def slack_at(self, value: fmpq) -> fmpq:
-        """The tolerance is relative to the value, or near zero to the objective's unit."""
-        return self.tolerance * max(abs(value), self._unit)
+        return self.tolerance * self._scale_at(value)
 
     def attains(self, candidate: Candidate) -> bool:
         return self.bound is not None and candidate.value - self.bound <= self.slack_at(self.bound)
@@ -97,15 +101,16 @@ class Bracket:
         self._ceiling = decimal_below(best.value + 2 * room, room)
         return suppose(Relation(self._ceiling - self.objective, ">="))
 
-    def raise_to(self, bound: fmpq, step: Step) -> bool:
+    def raise_to(self, bound: fmpq, step: Step) -> None:
         if (ceiling := self._ceiling) is not None and self._uses_ceiling(step):
             lower = min(bound, ceiling)
             below = kernel.add([step, constant(bound - lower)])
             above = kernel.add([suppose(Relation(self.objective - ceiling, ">")), constant(ceiling - lower)])
             bound, step = lower, kernel.cases(below, above, ceiling - self.objective)
-        if improved := self.improves(bound):
+        if self.improves(bound):
             self.bound, self.step = bound, step
-        return improved
+            if not self.is_closed:
+                self._offer(self.findings())
 
     def refute(self, contradiction: Step) -> None:
         if self._ceiling is not None and self._uses_ceiling(contradiction):
@@ -123,13 +128,13 @@ class Bracket:
 
     def simple_value(self) -> fmpq | None:
         """The best value, if it looks like a rational with a small denominator."""
-        if (best := self.best) is None:
-            return None
-        return (
-            best.value
-            if best.is_simple
-            else simple_near(best.value, max(abs(best.value), self._unit) / 10**10)
+        if (best := self.best) is None or best.is_simple:
+            return best and best.value
+        error = self._scale_at(best.value) / _DIGITS
+        guesses = (
+            (origin, simple_near(best.value - origin, error)) for origin in (ZERO, self.candidates.offset)
         )
+        return next((origin + rest for origin, rest in guesses if rest is not None), None)
 
     def simple_in_gap(self) -> fmpq | None:
         """An infimum that is not attained lies between the bound and the best value, and is neither."""
@@ -141,19 +146,20 @@ class Bracket:
         if self.step is not None and self.bound is None:
             return Findings(proof=self._proof(self.step, FALSE))
         inside = sorted(filter(None, map(self.candidates.moved_inside, self.points)), key=lambda c: c.value)
+        if inside:  # values that differ by rounding error are a tie, which the coordinates break
+            least, error = inside[0].value, self._scale_at(inside[0].value) / _DIGITS
+            inside.sort(key=lambda c: (((c.value - least) / error).floor(), c.x.round(6).tolist()))
         optimal = [c for c in inside if self.attains(c)][:_MOST_OPTIMIZERS]
+        points = [self.named(self.candidates.in_floats(c), 0.0) for c in optimal or inside[:1]]
         proof = None
         if self.step is not None and self.bound is not None:
             proof = self._proof(self.step, Relation(self.objective - self.bound, ">="))
         return Findings(
             bound=None if self.bound is None else fraction(self.sign * self.bound),
             proof=proof,
-            optimizers=[
-                dict(items)
-                for items in sorted({tuple(self.named(c.x.tolist(), 0.0).items()) for c in optimal})
-            ],
+            optimizers=list({tuple(point.items()): point for point in points[: len(optimal)]}.values()),
             exact_point=self._exact_point(optimal) if with_exact_point else None,
-            best_point=self.named(inside[0].x.tolist(), 0.0) if inside else None,
+            best_point=points[0] if points else None,
             best_value=as_float(self.sign * inside[0].value) if inside else None,
         )
 
@@ -169,35 +175,42 @@ class Bracket:
     def _exact_point(self, optimal: Sequence[Candidate]) -> dict[str, Any] | None:
         if self.bound is None:
             return None
-        gap, relations = self.objective - self.bound, self.candidates.relations
-        points = [
-            Point(dict(zip(self.atoms, c.point, strict=True)))
-            for c in optimal
-            if c.is_simple and c.value == self.bound
-        ]
-        if optimal and not points and self.bound == self.simple_value() and len(self.atoms) <= 12:
+        candidates = self.candidates
+        gap, relations = candidates.objective + candidates.offset - self.bound, candidates.relations
+        exact = (c.point for c in optimal if c.is_simple and c.value == self.bound)
+        points = [Point(dict(zip(self.atoms, point, strict=True))) for point in exact]
+        if (
+            optimal
+            and not points
+            and self.bound == self.simple_value()
+            and len(self.atoms) <= _MOST_ATOMS_FOR_NUMBER_FIELDS
+        ):
             with suppress(np.linalg.LinAlgError, OverflowError):
                 points = list(filter(None, [Explorer(gap, relations, self.atoms).zero_near(optimal[0].x)]))
         for point in points:
             if point.sign(gap) == 0 and all(map(point.decides, relations)):
-                numbers = [point.number(a) if isinstance(a, Variable) else None for a in self.atoms]
-                return self.named(numbers, fraction(fmpq(0)))
+                stated = point.moved(
+                    {a: point.value(candidates.frame.inward(Polynomial.of(a))) for a in self.atoms}
+                )
+                numbers = [stated.number(a) if isinstance(a, Variable) else None for a in self.atoms]
+                return self.named(numbers, fraction(ZERO))
         return None
 
 
-def decimal_below(value: fmpq, error: fmpq) -> fmpq:
-    unit = fmpq(10) ** floor(log10(int(error.p)) - log10(int(error.q)) + 1e-9)
-    return (value / unit).floor() * unit
-
-
-def simple_near(value: fmpq, error: fmpq) -> fmpq | None:
-    """A rational within the error whose denominator is too small for that to be chance.
-
-    2,000,000 is as simple as 2, so a power of ten is free.
-    """
-    digits = round(log10(int(abs(value.p))) - log10(int(value.q))) if value else 0
-    for power in (ONE, fmpq(10) ** digits) if abs(digits) > 2 else (ONE,):
-        simplest = simplest_between((value - error) / power, (value + error) / power)
-        if 300 * error / power * simplest.q**2 < 1:
-            return simplest * power
-    return None
+def _explored(
+    objective: Polynomial, relations: Sequence[Relation], atoms: Sequence[Atom], budget: Budget
+) -> Candidates:
+    """The first points, in the narrowest frame that holds the best of them."""
+    chosen = None
+    for frame in likely_frames(atoms, relations, objective):
+        candidates = Candidates(objective, relations, atoms, frame)
+        candidates.explore_grid()
+        candidates.explore(10 if len(objective.terms) < 100 else 2, budget)
+        if chosen is not None:
+            for own, other in ((candidates, chosen), (chosen, candidates)):
+                for c in other.found[:4]:
+                    own.refine(np.array(list(map(as_float, own.inward(other.outward(c.point))))), budget)
+        if chosen is None or (candidates.found and np.abs(candidates.found[0].x).max() <= _NEARBY):
+            chosen = candidates
+    assert chosen
+    return chosen

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from math import inf
 from typing import NamedTuple
 
 import numpy as np
 
 from sosproof.algebra import Variable
-from sosproof.moments import MomentProgram, Objective, ProgramSize, relaxation
-from sosproof.moments.hierarchy import MOST_SHEARED
-from sosproof.moments.sparsity import chordal_cliques
+from sosproof.moments import MomentProgram, Objective, relaxation
+from sosproof.moments.frame import Frame
+from sosproof.moments.sparsity import worthwhile_cliques
 from sosproof.search.optimize.scaling import ScaledProblem
 
-_MOST_EXTRA_DEGREE = 12
-_FEWEST_VARIABLES_FOR_CLIQUES = 8
+_MOST_EXTRA_DEGREE = 12  # a monomial basis of higher degree is too ill-conditioned to help
 
 
 class Shape(NamedTuple):
@@ -30,11 +28,10 @@ class Shape(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Relaxation:
+class Rung:
     shape: Shape
     cliques: Sequence[Sequence[Variable]]
     scaled: ScaledProblem
-    scaling: str | None = None  # on top of the problem's own
 
     @cached_property
     def program(self) -> MomentProgram:
@@ -46,32 +43,21 @@ class Relaxation:
             products=products,
             cliques=self.cliques,
             variables=scaled.variables,
-            scaling=self.scaling,
         )
 
-    def rescaled(self) -> Relaxation | None:
-        """The same in the frame that its coefficients suggest, if that differs much."""
-        if len(self.scaled.variables) > MOST_SHEARED:
-            return None
-        other = replace(self, scaling="auto")
-        frame = other.program.frame
-        return None if frame.is_mild(100) else replace(other, scaled=self.scaled.with_unit_for(frame))
+    def in_frame(self, frame: Frame) -> Rung:
+        scaled = self.scaled.in_frame(frame)
+        names = dict(zip(self.scaled.variables, scaled.variables, strict=True))
+        return Rung(self.shape, [[names[v] for v in clique] for clique in self.cliques], scaled)
 
     @cached_property
     def cost(self) -> float:
-        return seconds_for(self.program.size)
+        return self.program.size.seconds
 
     def __str__(self) -> str:
         products = f", products of up to {self.shape.products} hypotheses" * (self.shape.products > 1)
         cliques = f", on {len(self.cliques)} cliques" * (len(self.cliques) > 1)
         return f"the relaxation of degree {self.shape.degree}{products}{cliques}"
-
-
-def seconds_for(size: ProgramSize) -> float:
-    """An estimate from the size alone, so that a search repeats itself on any machine."""
-    if size.rows > 1e12:
-        return inf
-    return 0.01 + 1e-4 * size.rows + 2e-5 * size.terms + 2e-7 * sum(n * k**3 for k, n in size.blocks.items())
 
 
 class Hierarchy:
@@ -84,22 +70,19 @@ class Hierarchy:
         needed = max(2, *(p.total_degree for p in (scaled.objective, *polynomials)))
         first = needed + needed % self.step
         self.last = first + _MOST_EXTRA_DEGREE if max_degree is None else max_degree
-        self.cliques: Sequence[Sequence[Variable]] = [scaled.variables]
-        if len(scaled.variables) >= _FEWEST_VARIABLES_FOR_CLIQUES:
-            links = {frozenset(v for v, _ in m) for m in scaled.objective.terms}
-            self.cliques = chordal_cliques(scaled.variables, [*links, *(p.atoms for p in polynomials)])
-        is_dense = max(map(len, self.cliques)) > 0.7 * len(scaled.variables)
-        self.waiting: dict[Shape, Relaxation] = {}
+        self.cliques = worthwhile_cliques(scaled.variables, scaled.objective, polynomials)
+        is_dense = len(self.cliques) == 1
+        self.waiting: dict[Shape, Rung] = {}
         self.taken: list[Shape] = []
         self._next = [Shape(first, min(2, len(self.inequalities)), is_dense), Shape(first, 1, is_dense)]
 
-    def within(self, effort: float) -> Iterator[Relaxation]:
+    def within(self, effort: float) -> Iterator[Rung]:
         """Those not yet taken that cost no more than this; the first whatever it costs."""
         while True:
             for shape in map(self._tightened, self._next):
                 if shape.degree <= self.last and shape not in self.waiting:
                     cliques = [self.scaled.variables] if shape.is_dense else self.cliques
-                    self.waiting[shape] = Relaxation(shape, cliques, self.scaled)
+                    self.waiting[shape] = Rung(shape, cliques, self.scaled)
             self._next = []
             self.waiting = {
                 s: r

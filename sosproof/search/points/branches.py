@@ -47,8 +47,16 @@ class Branches:
         )
         self.relations = relations
 
-    def escape(self, given: Sequence[fmpq_poly | None], equations: Sequence[fmpq_mpoly]) -> list[str] | None:
-        """A feasible curve on which the objective falls without bound, with the given coordinates."""
+    def escape(
+        self,
+        given: Sequence[fmpq_poly | None],
+        equations: Sequence[fmpq_mpoly],
+        scaling: Sequence[tuple[fmpq, fmpq]],
+    ) -> list[str] | None:
+        """A feasible curve with the given coordinates, on which the objective falls without bound.
+
+        It is written with these centres and radii.
+        """
         powers = ([] if p is None else enumerate(p.coeffs()) for p in given)
         images = [sum((c * self.t**k for k, c in terms), 0 * self.t) for terms in powers]
         unknowns = {k for k, p in enumerate(given) if p is None}
@@ -57,7 +65,11 @@ class Branches:
         def along(p: fmpq_mpoly) -> Quotient:
             return Quotient(p.compose(*images, self.t, self.ring.gen(self.level)), self.one)
 
-        carried = [*map(along, [self.objective, *self.constraints]), *(Quotient(p, self.one) for p in images)]
+        stated = (
+            Quotient(centre + radius * p, self.one)
+            for p, (centre, radius) in zip(images, scaling, strict=True)
+        )
+        carried = [*map(along, [self.objective, *self.constraints]), *stated]
         for place, defining, values in self._solved([along(h).top for h in equations], unknowns, carried, []):
             root = self._escaping_root(place, defining, values[0], values[1:])
             if root is not None:

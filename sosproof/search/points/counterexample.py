@@ -16,21 +16,19 @@ from sosproof.algebra.functions import calls_in
 from sosproof.algebra.relation import defining_facts, domain
 from sosproof.sdp.program import Floats
 from sosproof.search.exact.lattice import rounded
-from sosproof.search.exact.points import Point, roundings
+from sosproof.search.exact.numbers import roundings
+from sosproof.search.exact.points import Point
 from sosproof.search.exact.rewriting import all_cleared
 from sosproof.search.points.completion import completions
 from sosproof.search.points.exact_solutions import points_on_line
 from sosproof.search.points.explorer import Explorer, Minimum, grid
-from sosproof.search.points.landscape import Landscape
+from sosproof.search.points.landscape import ON_FLOATS, Landscape
 from sosproof.search.run.budget import Budget
 
 Counterexample = dict[str, Any]
 _LARGEST_FLOAT = 10**300
 # A point of a large number field is hard to read, so a simpler one is sought first.
 _SMALL_FIELD, _LARGE_FIELD, _EFFORT_BEFORE_LARGE_FIELDS = 4, 30, 0.5
-ON_FLOATS: dict[str, Callable[..., Floats]] = {
-    "inverse": np.reciprocal, "sqrt": np.sqrt, "abs": np.abs, "min": np.minimum, "max": np.maximum,
-}  # fmt: skip
 
 
 class Refuter:

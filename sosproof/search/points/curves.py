@@ -9,10 +9,9 @@ from flint import fmpq, fmpq_mpoly, fmpq_poly
 
 from sosproof.algebra import Polynomial, Relation, variable
 from sosproof.sdp.program import Floats
-from sosproof.search.exact.points import roundings
+from sosproof.search.exact.numbers import exact_floats, roundings
 from sosproof.search.points.branches import Branches
 from sosproof.search.points.candidates import FAR, Candidates
-from sosproof.search.points.exact_solutions import exact_floats
 from sosproof.search.run.budget import Budget
 
 Curve = list[fmpq_poly]  # each atom as a polynomial in t
@@ -23,6 +22,7 @@ def escaping_curve(candidates: Candidates, budget: Budget, along_axes: bool = Fa
     """A curve that is feasible for all large t, and on which the objective tends to minus infinity."""
     origins = [[fmpq(0)] * len(candidates.atoms), *(c.point for c in candidates.found if c.is_simple)][:4]
     guesses: dict[str, Curve] = {}
+    scaling = [candidates.frame[atom] for atom in candidates.atoms]
     for x in _far_points(candidates, along_axes):
         for curve in _curves_towards(x, origins):
             along = _along(candidates.objective, candidates, curve)
@@ -30,7 +30,8 @@ def escaping_curve(candidates: Candidates, budget: Budget, along_axes: bool = Fa
                 _holds_eventually(r, _along(r.polynomial, candidates, curve)) for r in candidates.relations
             ):
                 t = variable("t")
-                return [str(Polynomial.sum(t**k * c for k, c in enumerate(p.coeffs()))) for p in curve]
+                stated = (centre + radius * p for p, (centre, radius) in zip(curve, scaling, strict=True))
+                return [str(Polynomial.sum(t**k * c for k, c in enumerate(p.coeffs()))) for p in stated]
             guesses[str(curve)] = curve
     if not guesses or len(candidates.atoms) > _MOST_ATOMS_SOLVED_FOR:
         return None
@@ -38,7 +39,7 @@ def escaping_curve(candidates: Candidates, budget: Budget, along_axes: bool = Fa
     branches = Branches(candidates.objective, candidates.relations, candidates.atoms)
     for given, equations in islice(_completions(branches, simplest[:_MOST_GUESSES]), _MOST_ATTEMPTS):
         budget.check()
-        if texts := branches.escape(given, equations):
+        if texts := branches.escape(given, equations, scaling):
             return texts
     return None
 

@@ -10,16 +10,13 @@ from flint import fmpq, fmpq_poly, fmpz_poly
 from sosproof.algebra import Atom, Polynomial
 from sosproof.sdp.program import Floats
 from sosproof.search.exact.lattice import short_combinations
-from sosproof.search.exact.points import GENERATOR, Point, roundings, simplest_between
+from sosproof.search.exact.numbers import exact_floats, roundings, simplest_between
+from sosproof.search.exact.points import GENERATOR, Point
 from sosproof.search.exact.roots import Interval, isolating_intervals, narrowed
-from sosproof.search.points.landscape import Landscape
+from sosproof.search.points.newton import Newton
 
-_BITS = 700
-_LARGEST_FIELD = 12
-
-
-def exact_floats(values: Floats) -> list[fmpq]:
-    return [fmpq(*float(value).as_integer_ratio()) for value in values]
+_BITS, _LARGEST_FIELD = 700, 12  # enough to recognise numbers of this degree with coefficients of 10 digits
+_GAIN = fmpq(100)  # a multiple root, which gains less in a step, would take too many
 
 
 def refined(
@@ -29,8 +26,8 @@ def refined(
 
     The last atoms are the first to be solved for.
     """
-    landscape = Landscape(equations, atoms)
-    jacobian, solved = landscape.at(x)[1], list[int]()
+    newton = Newton([p.equals(0) for p in equations], atoms)
+    jacobian, solved = newton.landscape.at(x)[1], list[int]()
     for k in reversed(range(len(atoms))):
         trial = jacobian[:, [*solved, k]]
         if (
@@ -41,22 +38,8 @@ def refined(
     values = exact_floats(x)
     simple = next(roundings(values, [digits]))
     values = [values[k] if k in solved else simple[k] for k in range(len(atoms))]
-    exact = [(p / scale).to_flint(atoms) for p, scale in zip(equations, landscape.scales, strict=True)]
-    previous = fmpq(2) ** 60
-    for iteration in range(80):  # exact residuals with a floating-point Jacobian gain some 50 bits a step
-        residuals = [p(*values) for p in exact]
-        size = max(map(abs, residuals), default=fmpq(0))
-        if size < fmpq(1, 2**_BITS):
-            return values
-        if not solved or (iteration > 5 and 100 * size > previous):
-            return None
-        previous, jacobian = size, landscape.at(np.array(values, dtype=float))[1][:, solved]
-        if not np.isfinite(jacobian).all():
-            return None
-        steps = np.linalg.lstsq(jacobian, np.array([r / size for r in residuals], dtype=float))[0]
-        for k, step in zip(solved, exact_floats(steps), strict=True):
-            values[k] = fmpq(((values[k] - step * size) * 2 ** (_BITS + 60)).floor(), 2 ** (_BITS + 60))
-    return None
+    values, is_solved = newton.solved(values, _BITS, _GAIN, solved)
+    return values if is_solved else None
 
 
 def recognised(values: Sequence[fmpq], atoms: Sequence[Atom]) -> Point | None:

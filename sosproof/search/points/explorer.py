@@ -9,15 +9,20 @@ import numpy as np
 from flint import fmpq
 
 from sosproof.algebra import Atom, Polynomial, Relation, Variable
+from sosproof.moments.box import bounding_box
 from sosproof.sdp.program import Floats
-from sosproof.search.exact.points import Point, roundings
+from sosproof.search.exact.numbers import exact_floats, roundings
+from sosproof.search.exact.points import Point
 from sosproof.search.exact.rewriting import homogeneous_parts
-from sosproof.search.points.exact_solutions import exact_floats, recognised, refined
+from sosproof.search.points.exact_solutions import recognised, refined
 from sosproof.search.points.landscape import Landscape
 from sosproof.search.run.budget import Budget
 
 _GRID_VALUES = (0, 1, -1, 2, -2, 3, 0.5, -0.5, 4, -3)
 _GRID_POINTS = 700
+_START_SIZES = (1, 1, 0.3, 3, 1, 10)  # most minima lie at the size of the coefficients, and some well off it
+_WIDEST_BOX = 100
+_MOST_FOR_DENSE_DESCENT = 150  # variables; a step of SLSQP is cubic in them
 
 
 class Minimum(NamedTuple):
@@ -45,6 +50,49 @@ class Explorer:
         self.constraints = [relation.polynomial for relation in self.relations]
         self.landscape = Landscape([objective, *self.constraints], atoms)
         self.random = np.random.default_rng(0)
+
+    @cached_property
+    def _box(self) -> tuple[Floats, Floats]:
+        return bounding_box(self.relations, self.atoms)
+
+    @property
+    def low(self) -> Floats:
+        return self._box[0]
+
+    @property
+    def high(self) -> Floats:
+        return self._box[1]
+
+    @cached_property
+    def is_closed(self) -> np.ndarray:
+        """Which atoms have an interval that is not far too wide to say where to look."""
+        return (self.low < self.high) & (self.high - self.low <= _WIDEST_BOX)
+
+    def starts(self, count: int, size: int, half_positive: bool = True) -> Iterator[Floats]:
+        for k in range(count):
+            start = self.random.normal(size=size) * _START_SIZES[k % len(_START_SIZES)]
+            yield np.abs(start) if half_positive and k % 2 == 0 else start
+
+    def in_box(self, x: Floats) -> Floats:
+        """Drawn again where the box is closed, and moved inside where it is open."""
+        low, high, closed = self.low, self.high, self.is_closed
+        x = np.where(x < low, low + abs(x), np.where(x > high, high - abs(x), x))
+        x[closed] = self.random.uniform(low[closed], high[closed])
+        return x
+
+    def descended(self, x: Floats) -> Floats:
+        """A local minimum by a method that suits the constraints."""
+        if all(
+            r.kind != "==" and len(r.polynomial.atoms) == 1 == r.polynomial.total_degree
+            for r in self.relations
+        ):
+            return x if (self.low > self.high).any() else self._slope.descend_in_box(x, self.low, self.high)
+        is_small = len(x) <= _MOST_FOR_DENSE_DESCENT
+        return self.landscape.descend(x, self.equalities) if is_small else x.clip(self.low, self.high)
+
+    @cached_property
+    def _slope(self) -> Landscape:
+        return Landscape([self.objective], self.atoms)
 
     @cached_property
     def seconds_per_start(self) -> float:
@@ -86,10 +134,8 @@ class Explorer:
     ) -> Iterator[Minimum]:
         """Distinct local minima from random starts. Each call goes on where the last one stopped."""
         (landscape, equalities), seen = self._descent(inside), np.zeros((0, len(self.atoms)))
-        for k in range(starts):
+        for start in self.starts(starts, landscape.size):
             budget.check()
-            start = self.random.normal(size=landscape.size) * (1, 1, 0.3, 3, 1, 10)[k % 6]
-            start = np.abs(start) if k % 2 == 0 else start
             start[: len(self.atoms)] = lift(start[: len(self.atoms)])
             x = landscape.descend(start, equalities)[: len(self.atoms)]
             if self.is_cone and np.abs(x).max() > 0:

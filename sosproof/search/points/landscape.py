@@ -1,6 +1,6 @@
 """Polynomials in floats: values on many points, and local minima. Nothing here is believed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,10 @@ from scipy import optimize
 from sosproof.algebra import Atom, Polynomial
 from sosproof.sdp.program import Floats
 
-_FAR = 1e4
+_FAR = 1e4  # times the start's size, where a descent that runs away is stopped
+ON_FLOATS: dict[str, Callable[..., Floats]] = {
+    "inverse": np.reciprocal, "sqrt": np.sqrt, "abs": np.abs, "min": np.minimum, "max": np.maximum,
+}  # fmt: skip
 
 
 class Landscape:
@@ -61,6 +64,19 @@ class Landscape:
             values = np.bincount(self.owners, self.coefficients * before[:, -1] * factors[:, -1], self.count)
             self._last = (x.tobytes(), np.asarray(values, dtype=float), np.asarray(jacobian, dtype=float))
         return self._last[1:]
+
+    def descend_in_box(self, start: Floats, low: Floats, high: Floats) -> Floats:
+        """A local minimum of the first polynomial, in any number of variables."""
+        reach = _FAR * max(1, np.abs(start).max())
+        found = optimize.minimize(
+            lambda x: tuple(part[0].copy() for part in self.at(x)),
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=optimize.Bounds(np.clip(-reach, low, high), np.clip(reach, low, high)),
+            options={"maxiter": 500, "maxfun": 750, "ftol": 1e-16, "gtol": 1e-12, "maxls": 12},
+        )
+        return np.asarray(found.x)
 
     def descend(self, start: Floats, equalities: int) -> Floats:
         """A local minimum of the first polynomial; the next `equalities` vanish, and the rest are >= 0."""

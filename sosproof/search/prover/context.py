@@ -11,7 +11,8 @@ from sosproof.algebra.relation import defining_facts, domain
 from sosproof.kernel import Step
 from sosproof.kernel.derived import restate
 from sosproof.search.points.counterexample import Counterexample, Refuter
-from sosproof.search.prover.strategy import Options, Prover, efforts
+from sosproof.search.prover.chain import Options
+from sosproof.search.prover.strategy import Prover, efforts
 from sosproof.search.reductions.radicals import take_roots
 from sosproof.search.run.budget import Budget
 

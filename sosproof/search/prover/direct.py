@@ -10,9 +10,10 @@ from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
 from sosproof.kernel.derived import constant, restate
 from sosproof.moments import relaxation
-from sosproof.search.certificate.ansatz import Part
-from sosproof.search.certificate.bound import prove_bound
-from sosproof.search.certificate.find import find_certificate
+from sosproof.search.certificate.bound import at_level
+from sosproof.search.certificate.find import find_step
+from sosproof.search.certificate.parts import Part
+from sosproof.search.certificate.program import ProgramRelaxation
 from sosproof.search.exact.ldl import squares_of_gram
 from sosproof.search.reductions.goal import Goal, discharge
 from sosproof.search.run.budget import Budget
@@ -61,9 +62,7 @@ def from_own_terms(goal: Goal, budget: Budget) -> Step | None:
         if all(atom in goal.signs for atom in odd):
             root = Polynomial({tuple((atom, e // 2) for atom, e in m if e > 1): ONE})
             bases.setdefault(tuple(goal.signs[atom] for atom in odd), []).append(root)
-    step = find_certificate(
-        goal.target, [Part(facts, tuple(basis)) for facts, basis in bases.items()], budget
-    )
+    step = find_step(goal.target, [Part(facts, tuple(basis)) for facts, basis in bases.items()], budget)
     return step if step and step.conclusion.implies(goal.claim) else None
 
 
@@ -75,7 +74,7 @@ def by_cliques(goal: Goal, extra_degree: int, budget: Budget) -> Step | None:
     budget.report(f"degree {degree}, a bound by cliques of variables")
     with suppress(SosproofError):
         program = relaxation(relations, degree, goal.target, sparsity="correlative")
-        found = prove_bound(program.compile(), budget.remaining / 2, solver=budget.solver)
+        found = at_level(ProgramRelaxation(program.compile(), level=None), budget.share(0.5))
         if found and found.bound > 0:
             return discharge(found.proof.root + constant(found.bound), goal.essentials)
     budget.check()

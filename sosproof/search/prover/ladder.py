@@ -21,9 +21,10 @@ from sosproof.algebra import FALSE, Polynomial
 from sosproof.kernel import Step
 from sosproof.kernel.derived import by_contradiction, negation, suppose
 from sosproof.sdp.program import Integers
-from sosproof.search.certificate.ansatz import Part
 from sosproof.search.certificate.bases import Shapes, exponents
-from sosproof.search.certificate.find import LARGEST_DENSE_PROGRAM, Piece, find_pieces, total
+from sosproof.search.certificate.find import LARGEST_DENSE_PROGRAM, find
+from sosproof.search.certificate.parts import Part, Piece, total
+from sosproof.search.certificate.relaxation import Relaxation
 from sosproof.search.certificate.shorten import shortened
 from sosproof.search.certificate.symmetry import Symmetry
 from sosproof.search.exact.points import Point
@@ -303,17 +304,17 @@ class Attempt:
     def run(self, budget: Budget, zeros: Sequence[Point]) -> Reduction | None:
         goal, form = self.goal, self.rung.form
         parts = [self._part(facts, rows) for facts, rows in self.blocks]
-        if len(self._symmetry) > 1:
-            parts = self._symmetry.representatives(parts)
         needed = _is_strict if goal.claim.kind == ">" or form == CONTRADICTION else None
         if form == UNKNOWN and needed is None:
             needed = lambda part: self.negated[0] in part.facts  # noqa: E731
         usable = zeros if form != CONTRADICTION and not goal.needs_strictness else ()
         target = goal.target * self.multiplier if self.has_target else Polynomial.of(0)
-        pieces = find_pieces(target, parts, budget, needed, self._symmetry, usable, self.first_order)
-        if pieces is None:
+        relaxation = Relaxation(
+            target, parts, needed, () if self.first_order else usable, self._symmetry, self.first_order
+        )
+        if (found := find(relaxation, budget)) is None:
             return None
-        pieces = self._provable(shortened(pieces))
+        pieces = self._provable(shortened(found.pieces))
         if form == FIXED:
             return divided(goal, self.denominators).given(total(pieces))
         if form == UNKNOWN and not goal.needs_strictness:

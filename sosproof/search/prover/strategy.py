@@ -5,75 +5,31 @@ Effort is an estimate of seconds made from sizes alone, so a search repeats itse
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 
 from numpy.linalg import LinAlgError
 
 from sosproof import kernel
-from sosproof.algebra import Call, LimitError, Polynomial, Relation
+from sosproof.algebra import LimitError, Polynomial, Relation
 from sosproof.kernel import Step
 from sosproof.kernel.derived import constant, restate
-from sosproof.search.prover.am_gm import by_means, is_beyond_squares
-from sosproof.search.prover.direct import (
-    MANY_VARIABLES,
-    as_quadratic_form,
-    by_cliques,
-    from_own_terms,
-    in_one_variable,
-)
+from sosproof.search.prover.chain import CHAIN, FIRST_EFFORT, LADDER, Link, Options, Turn
 from sosproof.search.prover.evident import evident
 from sosproof.search.prover.ladder import CONTRADICTION, FIXED, LEAST_COST, PLAIN, UNKNOWN, Ladder
 from sosproof.search.prover.survey import Survey
 from sosproof.search.prover.termwise import TermwiseLadder
-from sosproof.search.reductions.coordinates import straighten
-from sosproof.search.reductions.eliminate import (
-    clear_denominators,
-    eliminate_definitions,
-    eliminate_linear,
-    eliminate_nonlinear,
-    eliminate_piecewise,
-    move_to_bound,
-    solve_for_radicands,
-)
-from sosproof.search.reductions.even_powers import halve_exponents
-from sosproof.search.reductions.factor import (
-    drop_signed_factors,
-    each_factor,
-    split_equality,
-    split_on_factor,
-)
-from sosproof.search.reductions.goal import NO_DEGREE, Goal, Reduction, is_square
-from sosproof.search.reductions.homogenise import homogenise
-from sosproof.search.reductions.minimum import lower_to_minimum
-from sosproof.search.reductions.negate import as_contradiction
-from sosproof.search.reductions.ordering import order_variables
-from sosproof.search.reductions.radicals import square_away
-from sosproof.search.reductions.relevance import drop_all, drop_foreign, drop_unrelated
-from sosproof.search.reductions.split import split_domain
+from sosproof.search.reductions.goal import Goal, Reduction, is_square
 from sosproof.search.reductions.sum_of_terms import SumOfTerms
-from sosproof.search.reductions.terms import drop_positive_terms, is_long_sum, is_sum_of_terms, name_terms
-from sosproof.search.reductions.tighten import tighten
+from sosproof.search.reductions.terms import is_sum_of_terms
 from sosproof.search.run.budget import Budget
 
-FIRST_EFFORT, GROWTH = 0.02, 3.0
+GROWTH = 3.0
 _ALLOWANCE = 12  # all the work on one goal, as a multiple of its effort
-_CLIQUE_EFFORTS = ((0.05, 0), (10.0, 2))  # the effort at which each extra degree is tried
-_EFFORT_BEFORE_MEANS = 0.1  # a proof by squares is shorter and has a degree, so it gets the first turns
 _SECONDS_A_TERM = 5e-5  # for the reductions of one goal
-_FEW_CALLS = 4
-_MOST_VARIABLES_FOR_CASES = 20
-_EFFORT_BEFORE_CASES, _EFFORT_BEFORE_NEW_COORDINATES = 0.0058, 0.007  # just the lowest rungs
-
-
-@dataclass(frozen=True)
-class Options:
-    sos_only: bool = False  # only proofs that have a degree
-    max_degree: int | None = None
-    by_terms: bool = True  # false below a goal that is itself tried term by term
 
 
 def efforts(budget: Budget) -> Iterator[float]:
@@ -92,9 +48,8 @@ class Search:
         self.proof = _immediate(goal)
         self.is_hopeless = False  # a point was seen where it is false, so a reduction lost too much
         self._survey = Survey(goal)
-        self._restarted = self._tried_own_terms = False
-        many = len(goal.atoms) >= MANY_VARIABLES and options.max_degree is None
-        self._clique_efforts = list(_CLIQUE_EFFORTS if many else ())
+        self._restarted = False
+        self._routes: dict[object, list[_Route]] = {}  # by the function that made them
         self._divisions: list[_Route] = []
         self._setup = _SECONDS_A_TERM * sum(
             len(p.terms) for p in (goal.target, *(f.polynomial for f in goal.facts))
@@ -126,50 +81,38 @@ class Search:
         return None
 
     def _outcomes(self, effort: float, budget: Budget) -> Iterator[Step | None]:
-        if effort > FIRST_EFFORT or is_long_sum(self.goal):  # else clearing and squaring give a shorter proof
-            yield from (route.advance(effort, budget) for route in self._termwise)
-        if effort > FIRST_EFFORT:
-            yield from (route.advance(effort, budget) for route in self._weakened)
-        if self._replacement:
-            if len(self._replacement.children) > 1:  # one short proof is better than one for each case
-                yield from self._climb(_EFFORT_BEFORE_CASES * max(1, len(self.goal.equalities) / 3), budget)
-            yield self._replacement.advance(effort, budget)
-            self.is_hopeless = self._replacement.is_hopeless
-            return
-        if effort > FIRST_EFFORT or len(self.goal.atoms) >= MANY_VARIABLES:  # a short proof has had its turn
-            yield self._as_quadratic_form
-        if (effort >= _EFFORT_BEFORE_MEANS or is_beyond_squares(self.goal)) and not self.options.sos_only:
-            yield self._by_means
-        while self._clique_efforts and effort >= self._clique_efforts[0][0]:
-            yield by_cliques(self.goal, self._clique_efforts.pop(0)[1], budget)
-        yield from (route.advance(effort, budget) for route in self._early)
-        if (
-            0 < sum(isinstance(atom, Call) for atom in self.goal.target.atoms) <= _FEW_CALLS
-        ):  # as a textbook would
-            yield from (route.advance(min(effort, FIRST_EFFORT / 2), budget) for route in self._squared)
-        yield from (route.advance(effort, budget) for route in self._in_roots)
-        if self._straightened:
-            # A proof in the user's own variables reads better, if it is as cheap.
-            yield from self._climb(min(effort, _EFFORT_BEFORE_NEW_COORDINATES), budget)
-            yield self._straightened.advance(effort, budget)
-            self.is_hopeless = self._straightened.is_hopeless
-            return
+        turn = Turn(self.goal, self.options, self._survey, effort, budget)
+        for link in CHAIN:
+            if link is LADDER:
+                yield from self._survey_and_climb(effort, budget)
+            for route in self._routes_of(link, turn):
+                if link.replaces_after and (head_start := link.replaces_after(turn, route.reduction)):
+                    yield from self._climb(head_start, budget)
+                yield route.advance(min(effort, link.most_effort), budget)
+                if link.replaces_after:
+                    self.is_hopeless = route.is_hopeless
+                    return
+
+    def _routes_of(self, link: Link, turn: Turn) -> list[_Route]:
+        if (self.options.sos_only and not link.has_degree) or not link.ready(turn):
+            return []
+        if link.make not in self._routes:
+            options, made = replace(self.options, sos_only=self.options.sos_only or link.keeps_degree), []
+            with suppress(LimitError, OverflowError, LinAlgError):  # it would fail in the next turn too
+                made = [_Route(found, self, options) for found in link.make(turn) if found]
+            self._routes[link.make] = made
+        return self._routes[link.make]
+
+    def _survey_and_climb(self, effort: float, budget: Budget) -> Iterator[Step | None]:
         self._survey.look(effort, budget)
         self.is_hopeless = self._survey.is_false
         if self.is_hopeless:
-            return
+            yield None
         if self._survey.has_irrational_zeros and not self._restarted:  # earlier attempts lacked them
             self._ladder, self._restarted = self._new_ladder(), True
         if self._survey.is_feasible:
             self._ladder.forget_refutations()
         yield from self._climb(effort, budget)
-        if not self._tried_own_terms:
-            self._tried_own_terms = True
-            yield from_own_terms(self.goal, budget)
-        if self._survey.is_thorough:
-            yield self._exactly_in_one_variable
-            yield from (route.advance(effort, budget) for route in self._lowered)
-        yield from (route.advance(effort, budget) for route in (*self._squared, *self._late))
 
     def _climb(self, effort: float, budget: Budget) -> Iterator[Step | None]:
         yield from (route.advance(effort, budget) for route in self._divisions)
@@ -178,106 +121,8 @@ class Search:
             budget.report(f"{attempt}{self.context}")
             budget.work += attempt.seconds
             if reduction := attempt.run(budget, self._survey.zeros):
-                self._divisions += self._routes(reduction)
+                self._divisions.append(_Route(reduction, self, self.options))
                 yield self._divisions[-1].advance(max(effort, FIRST_EFFORT), budget)
-
-    def _routes(self, *reductions: Reduction | None) -> list[_Route]:
-        return [_Route(reduction, self) for reduction in reductions if reduction]
-
-    @cached_property
-    def _termwise(self) -> list[_Route]:
-        if self.options.sos_only or not self.options.by_terms:
-            return []
-        share = 3 if is_long_sum(self.goal) else 0.5
-        return self._routes(*(replace(reduction, share=share) for reduction in name_terms(self.goal)))
-
-    @cached_property
-    def _weakened(self) -> list[_Route]:
-        is_first = NO_DEGREE not in self.goal.stage and not self.options.sos_only
-        return self._routes(drop_positive_terms(self.goal)) if is_first else []
-
-    @cached_property
-    def _replacement(self) -> _Route | None:
-        goal, real_reasoning = self.goal, not self.options.sos_only
-        makers: list[Callable[[], Reduction | None]] = [
-            lambda: as_contradiction(goal) if goal.claim.is_false else None,
-            lambda: tighten(goal, keep_degree=not real_reasoning),
-            lambda: clear_denominators(goal) if real_reasoning else None,
-            lambda: eliminate_linear(goal, homogeneous_only=True),
-            lambda: eliminate_piecewise(goal),
-            lambda: self._by_cases,
-            lambda: self._homogenised,
-            lambda: eliminate_linear(goal),
-            lambda: self._factored if NO_DEGREE in goal.stage else None,
-        ]
-        return next((_Route(r, self) for make in makers if (r := make()) and r.replaces), None)
-
-    @cached_property
-    def _homogenised(self) -> Reduction | None:
-        return homogenise(self.goal)
-
-    @cached_property
-    def _by_cases(self) -> Reduction | None:
-        return None if self.options.sos_only else split_equality(self.goal)
-
-    @cached_property
-    def _early(self) -> list[_Route]:
-        # The whole may have a degree where a factor has none, so at first the factors must have one too.
-        factored = (
-            [_Route(self._factored, self, replace(self.options, sos_only=True))] if self._factored else []
-        )
-        return self._routes(drop_unrelated(self.goal)) + factored + self._routes(self._homogenised)
-
-    @cached_property
-    def _factored(self) -> Reduction | None:
-        return drop_signed_factors(self.goal) or each_factor(self.goal)
-
-    @cached_property
-    def _squared(self) -> list[_Route]:
-        return [] if self.options.sos_only else self._routes(*square_away(self.goal))
-
-    @cached_property
-    def _in_roots(self) -> list[_Route]:
-        is_first = not self.options.sos_only and "squared" not in self.goal.stage
-        return self._routes(solve_for_radicands(self.goal)) if is_first else []
-
-    @cached_property
-    def _straightened(self) -> _Route | None:
-        return next(iter(self._routes(straighten(self.goal))), None)
-
-    @cached_property
-    def _as_quadratic_form(self) -> Step | None:
-        return as_quadratic_form(self.goal)
-
-    @cached_property
-    def _by_means(self) -> Step | None:
-        with suppress(LimitError):
-            return by_means(self.goal)
-        return None
-
-    @cached_property
-    def _exactly_in_one_variable(self) -> Step | None:
-        return in_one_variable(self.goal)
-
-    @cached_property
-    def _lowered(self) -> list[_Route]:
-        return self._routes(lower_to_minimum(self.goal, self._survey.explorer, self._survey.near_misses))
-
-    @cached_property
-    def _late(self) -> list[_Route]:
-        goal = self.goal
-        if self.options.sos_only or len(goal.atoms) > _MOST_VARIABLES_FOR_CASES:
-            return self._routes(drop_foreign(goal))
-        first = [self._factored, as_contradiction(goal), drop_all(goal)]
-        if halved := halve_exponents(goal):
-            return self._routes(*first, halved)
-        if len(goal.symmetry) == 1 and (smaller := move_to_bound(goal) or eliminate_definitions(goal)):
-            return self._routes(smaller, *first)
-        if self._by_cases and self._by_cases.share == 1:
-            return self._routes(*first, self._by_cases)
-        ordered = order_variables(goal)
-        others = [self._by_cases, split_on_factor(goal), drop_foreign(goal), eliminate_nonlinear(goal)]
-        return self._routes(*first, ordered, *others, None if ordered else split_domain(goal))
 
     @cached_property
     def _ladder(self) -> Ladder:
@@ -303,11 +148,12 @@ class _TermwiseSearch(Search):
 
 
 class _Route:
-    def __init__(self, reduction: Reduction, parent: Search, options: Options | None = None) -> None:
-        self.reduction = reduction
+    def __init__(self, found: Reduction | Step, parent: Search, options: Options) -> None:
+        self.reduction = reduction = (
+            found if isinstance(found, Reduction) else Reduction("", (), lambda: found)
+        )
         name = reduction.name
         context = parent.context + (f", {name}" if name and name not in parent.context else "")
-        options = options or parent.options
         if options.by_terms and is_sum_of_terms(parent.goal):
             options = replace(options, by_terms=False)
         self.children = [

@@ -19,9 +19,8 @@ from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
 from sosproof.kernel.derived import by_contradiction, suppose
 from sosproof.sdp.program import Integers
-from sosproof.search.certificate.ansatz import Part
 from sosproof.search.certificate.bases import up_to_degree
-from sosproof.search.certificate.find import Piece, total
+from sosproof.search.certificate.parts import Part, Piece, total
 from sosproof.search.certificate.symmetry import Symmetry
 from sosproof.search.exact.rewriting import coefficients, quotient, rewritten
 from sosproof.search.prover.ladder import FIXED, PLAIN, UNKNOWN, Attempt, Ladder, Rung
@@ -197,14 +196,14 @@ def _where_root_vanishes(term: Term, pieces: Sequence[Piece], bound: Polynomial)
     general = total(
         [
             Piece(part, form(m, 2) if isinstance(m, Polynomial) else [(w, form(q, 1)) for w, q in m])
-            for part, m in pieces
+            for part, m in ((piece.part, piece.multiplier) for piece in pieces)
             if h not in part.facts
         ]
     )
     above = coefficients(general.polynomial, z)[2] + 1
     value = kernel.substitute(general, {y: above, z: -slope})  # A*(C + 1)^2 - B^2
     negative = suppose(slope < 0)
-    multiple = kernel.add([piece.step() for piece in pieces if h in piece.part.facts])
+    multiple = kernel.add([piece.step for piece in pieces if h in piece.part.facts])
     minus_a = rewritten(multiple, coefficients(multiple.polynomial, t)[0], is_zero)
     contradiction = kernel.add([value, kernel.multiply(minus_a, above**2), negative * negative])
     return rewritten(by_contradiction(slope >= 0, contradiction), bound, is_zero)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,14 +9,12 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from sosproof import kernel
-from sosproof.algebra import FALSE, InputError, fraction, rational
+from sosproof.algebra import FALSE, InputError
 from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.numbers import require_positive
 from sosproof.answer import Answer
 from sosproof.kernel import Proof
-from sosproof.kernel.derived import constant
 from sosproof.kernel.primitives import brief
 from sosproof.moments import (
     CompiledProgram,
@@ -29,19 +26,14 @@ from sosproof.moments import (
     relaxation,
 )
 from sosproof.moments.clique import Clique
-from sosproof.moments.hierarchy import rescaled
-from sosproof.search.certificate.bound import ProvedBound, prove_bound
-from sosproof.search.optimize import maximize, minimize
-from sosproof.search.optimize.bracket import decimal_below
+from sosproof.search.certificate.bound import ProvedBound, best_bound
 from sosproof.search.prove import prove
-from sosproof.search.pseudo import solving as pseudo_solving
+from sosproof.search.pseudo.verdicts import checked_solution, refuted
 from sosproof.search.run import worker
-from sosproof.search.run.budget import READING, TIME_IS_UP, Budget
+from sosproof.search.run.budget import READING, TIME_IS_UP
 from sosproof.search.run.options import check_search_options
 
 __all__ = ["Infeasible", "ProvablePseudoDistribution", "Unbounded", "pseudo_distribution"]
-
-_CLOSE, _SECONDS_FOR_A_CLOSER_BOUND = 1e-3, 5.0
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,42 +42,11 @@ class ProvablePseudoDistribution(PseudoDistribution, Answer):
 
     time_limit: float = 60
 
-    @property
-    def accurate(self) -> bool:
-        """Whether the solver met its tolerance, and its errors leave the value some four digits."""
-        solved = PseudoDistribution(self.compiled, self.moments, self.solution)
-        return solved.accurate and pseudo_solving.has_sharp_value(solved)
-
     @cached_property
     def proved(self) -> ProvedBound | None:
-        budget = Budget.of(self.time_limit)
-        solved = PseudoDistribution(self.compiled, self.moments, self.solution)
-        proved: ProvedBound | None = worker.run(_prove_bound, solved, time_limit=self.time_limit).value
-        if proved and _shortfall(solved, proved) <= _CLOSE:
-            return proved
-        if proved:
-            budget = Budget.of(min(budget.remaining, _SECONDS_FOR_A_CLOSER_BOUND))
-        return _closest(solved, proved, self._by_search(budget))
-
-    def _by_search(self, budget: Budget) -> ProvedBound | None:
-        """`minimize` goes further on the cone's boundary, but knows only pointwise constraints."""
-        program, seconds = self.program, budget.remaining
-        if program.objective.convex or not _is_pointwise(program) or seconds <= 0:
-            return None
-        objective, sign = program.objective.polynomial(), -1 if program.maximizes else 1
-        search = maximize if program.maximizes else minimize
-        found = search(objective, program.system, degree=program.degree, time_limit=seconds)
-        if found.bound is None or found.proof is None:
-            return None
-        level = sign * rational(self.compiled.objective_at(self.moments))
-        error, proved = (1 + abs(level)) / 10**5, sign * rational(found.bound)
-        if proved <= level + error:
-            return ProvedBound(found.bound, found.proof, objective, True, {})
-        # A stronger relaxation gave that bound, so it would not hold for this pseudo-distribution.
-        lower = decimal_below(level - error, error)
-        claim = objective <= -lower if program.maximizes else objective >= lower
-        proof = Proof(kernel.add([found.proof.root, constant(proved - lower)]), claim, program.system)
-        return ProvedBound(fraction(sign * lower), proof, objective, True, {})
+        solved = PseudoDistribution(self.compiled, self.moments, self.solution, coarser=self.coarser)
+        proved: ProvedBound | None = worker.run(best_bound, solved, time_limit=self.time_limit).value
+        return proved
 
     @property
     def bound(self) -> Fraction | None:
@@ -148,7 +109,7 @@ def pseudo_distribution(
     except OutOfTime:
         raise SolverFailure(f"no pseudo-distribution was found: {TIME_IS_UP} while {READING}") from None
     ended = worker.run(
-        pseudo_solving.solve,
+        checked_solution,
         program,
         tolerance,
         memory_limit,
@@ -159,7 +120,7 @@ def pseudo_distribution(
     found = ended.value or SolverFailure(f"no pseudo-distribution was found: {ended.stopped}")
     if isinstance(found, PseudoDistribution):
         return ProvablePseudoDistribution(
-            found.compiled, found.moments, found.solution, time_limit=time_limit
+            found.compiled, found.moments, found.solution, coarser=found.coarser, time_limit=time_limit
         )
     if isinstance(found, SolverFailure) or (isinstance(found, Infeasible) and found.numerical):
         found = _with_searched_refutation(found, program, started + time_limit - time.monotonic())
@@ -173,27 +134,6 @@ def _program_of(constraints: Any, stated: dict[str, Any]) -> MomentProgram:
         if value is not None and not (isinstance(value, tuple | list) and not value):
             raise InputError(f"a program is solved as it stands, so {name}= cannot be given with one")
     return constraints if isinstance(constraints, MomentProgram) else constraints.program
-
-
-def _prove_bound(solved: PseudoDistribution, budget: Budget) -> ProvedBound | None:
-    proved, program = prove_bound(solved, budget.remaining / 2), solved.program
-    if proved and _shortfall(solved, proved) <= _CLOSE:
-        return proved
-    budget.offer(proved)
-    if pseudo_solving.may_rescale(program) and not (scaled := rescaled(program)).frame.is_mild():
-        return _closest(solved, proved, prove_bound(scaled.compile(math.inf), budget.remaining / 2))
-    return proved
-
-
-def _shortfall(solved: PseudoDistribution, proved: ProvedBound) -> float:
-    """How far a bound is from the value, relative to that value or to a small objective's coefficients."""
-    return abs(solved.value - float(proved.bound)) / (
-        abs(solved.value) + pseudo_solving.unit_near_zero(solved)
-    )
-
-
-def _closest(solved: PseudoDistribution, *bounds: ProvedBound | None) -> ProvedBound | None:
-    return min(filter(None, bounds), key=lambda proved: _shortfall(solved, proved), default=None)
 
 
 def _is_pointwise(program: MomentProgram) -> bool:
@@ -216,4 +156,4 @@ def _with_searched_refutation(
         )
     if result.proof is None:
         return verdict
-    return pseudo_solving.refuted(program, result.proof)
+    return refuted(program, result.proof)

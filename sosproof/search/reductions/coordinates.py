@@ -1,120 +1,132 @@
 """Affine changes of variables: a box becomes [-1, 1], a simplicial cone the orthant, and sizes level."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Sequence
+from statistics import pvariance
 
-import numpy as np
 from flint import fmpq, fmpq_mat
 
 from sosproof import kernel
 from sosproof.algebra import Atom, Polynomial, Relation, Variable
-from sosproof.algebra.numbers import binary_exponent
-from sosproof.algebra.polynomial import ZERO
-from sosproof.algebra.substitution import map_atoms
+from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
-from sosproof.search.certificate.bases import exponents
-from sosproof.search.exact.rewriting import coefficients, fresh_variables
+from sosproof.moments.frame import Frame, logarithm, short_size
+from sosproof.moments.scaling import guessed_frame
+from sosproof.moments.shear import slopes
+from sosproof.search.exact.rewriting import fresh_variables
 from sosproof.search.reductions.goal import Goal, Reduction, discharge
+
+_SHORT_BITS = 10  # a problem in such numbers is as well scaled as it needs to be
+_CLEAR_GAIN = 0.7  # a proof in the user's own variables reads better, so a frame must earn its place
+
+
+class Restated:
+    """Facts in new variables that stand for a frame's coordinates, and the way back as proof steps."""
+
+    def __init__(
+        self, atoms: Sequence[Atom], facts: Sequence[Step], frame: Frame, others: Iterable[Atom] = ()
+    ) -> None:
+        self.frame, self.given = frame, facts
+        own = [atom for atom in atoms if isinstance(atom, Variable)]
+        is_unchanged = frame.is_identity and own == list(atoms)
+        self.variables = own if is_unchanged else fresh_variables("u", len(atoms), [*atoms, *others])
+        self._names: dict[Atom, Variable] = (
+            {} if is_unchanged else dict(zip(atoms, self.variables, strict=True))
+        )
+        moved = [self.moved(fact.polynomial) for fact in facts]
+        self._units = list(map(unit_for, moved))
+        self.relations = [
+            Relation(p / unit, fact.conclusion.kind)
+            for p, unit, fact in zip(moved, self._units, facts, strict=True)
+        ]
+
+    def moved(self, p: Polynomial) -> Polynomial:
+        if not self._names:
+            return p
+        terms = self.frame.inward(p).terms.items()
+        return Polynomial({tuple(sorted([(self._names.get(a, a), e) for a, e in m])): c for m, c in terms})
+
+    def restored(self, lemma: Step, unit: fmpq = ONE) -> Step:
+        """A theorem that assumes the relations, as one that rests on the facts; times the unit."""
+        terms = {u: self.frame.outward(Polynomial.of(atom)) for atom, u in self._names.items()}
+        pairs = zip(self.given, self._units, strict=True)
+        facts = [fact if own == 1 else kernel.add([fact], [1 / own]) for fact, own in pairs]
+        step = discharge(kernel.substitute(lemma, terms) if terms else lemma, facts)
+        return step if unit == 1 else kernel.add([step], [unit])
+
+
+def unit_for(p: Polynomial) -> fmpq:
+    """A short number of the size of its largest coefficient, or 1 if that is near enough."""
+    size = max(map(abs, p.terms.values()), default=ONE)
+    return ONE if 1 <= 4 * size <= 16 else short_size(size)
 
 
 def straighten(goal: Goal) -> Reduction | None:
     if "centred" in goal.stage:
         return None
-    forms = _cone_forms(goal) or _box_forms(goal)
-    if all(form == Polynomial.of(atom) for atom, form in forms.items()):
-        forms = _centred_forms(goal) or _level_forms(goal)
-    if all(form == Polynomial.of(atom) and isinstance(atom, Variable) for atom, form in forms.items()):
-        return None
-    return in_coordinates(goal, forms, replaces=True)
+    frame = _cone_frame(goal) or _box_frame(goal)
+    if frame.is_identity and "balanced" not in goal.stage and (guessed := _balanced_frame(goal)):
+        return in_coordinates(goal, guessed, True, "balanced")
+    is_plain = frame.is_identity and all(isinstance(atom, Variable) for atom in goal.atoms)
+    return None if is_plain else in_coordinates(goal, frame, replaces=True)
 
 
-def in_coordinates(goal: Goal, forms: Mapping[Atom, Polynomial], replaces: bool, *done: str) -> Reduction:
-    """The goal in new variables that stand for these independent affine forms, one for each atom."""
-    atoms = goal.atoms
-    fresh = fresh_variables("u", len(atoms), atoms)
-    inverse = fmpq_mat([_slopes(forms[atom], atoms) for atom in atoms]).inv().table()
-    centred = [Polynomial.of(u) - forms[atom].constant_term for u, atom in zip(fresh, atoms, strict=True)]
-    images = [Polynomial.combination(zip(row, centred, strict=True)).to_flint(fresh) for row in inverse]
-
-    def moved(relation: Relation) -> Relation:
-        composed = relation.polynomial.to_flint(atoms).compose(*images)
-        return Relation(Polynomial.from_flint(composed, fresh), relation.kind)
-
-    def finish(lemma: Step) -> Step:
-        terms = {u: forms[atom] for u, atom in zip(fresh, atoms, strict=True)}
-        return discharge(kernel.substitute(lemma, terms), goal.facts)
-
-    child = goal.child(
-        moved(goal.claim), [kernel.assume(moved(fact.conclusion)) for fact in goal.facts], *done
-    )
-    return Reduction("", [child], finish, share=1.0 if replaces else 0.5, replaces=replaces)
+def in_coordinates(goal: Goal, frame: Frame, replaces: bool, *done: str) -> Reduction:
+    restated = Restated(goal.atoms, goal.facts, frame)
+    claim = Relation(restated.moved(goal.target), goal.claim.kind)
+    child = goal.child(claim, map(kernel.assume, restated.relations), *done)
+    return Reduction("", [child], restated.restored, share=1.0 if replaces else 0.5, replaces=replaces)
 
 
-def _slopes(form: Polynomial, atoms: list[Atom]) -> list[fmpq]:
-    return [form.terms.get(((atom, 1),), ZERO) for atom in atoms]
-
-
-def _cone_forms(goal: Goal) -> dict[Atom, Polynomial] | None:
+def _cone_frame(goal: Goal) -> Frame | None:
     """The linear facts themselves, if they are independent, completed by some of the variables."""
     linear = [fact.polynomial for fact in goal.generators if fact.polynomial.total_degree == 1]
     if not 0 < len(linear) <= len(goal.atoms):
         return None
-    echelon, rank = fmpq_mat([_slopes(p, goal.atoms) for p in linear]).rref()
-    if rank < len(linear):
-        return None
-    linear = [p / max(map(abs, _slopes(p, goal.atoms))) for p in linear]
-    if all(len(p.terms) == 1 and p.terms[max(p.terms)] > 0 for p in linear):
+    echelon, rank = fmpq_mat([slopes(p, goal.atoms) for p in linear]).rref()
+    linear = [p / max(map(abs, slopes(p, goal.atoms))) for p in linear]
+    if rank < len(linear) or all(len(p.terms) == 1 and p.terms[max(p.terms)] > 0 for p in linear):
         return None
     pivots = [next(atom for atom, c in zip(goal.atoms, row, strict=True) if c) for row in echelon.table()]
-    return {atom: Polynomial.of(atom) for atom in goal.atoms} | dict(zip(pivots, linear, strict=True))
-
-
-def _box_forms(goal: Goal) -> dict[Atom, Polynomial]:
-    forms = {atom: Polynomial.of(atom) for atom in goal.atoms}
-    for atom, bounds in goal.intervals.items():
-        low, high = (-f.polynomial.constant_term / f.polynomial.terms[((atom, 1),)] for f in bounds)
-        if low < high and (low != 0 or high != 1):
-            forms[atom] = (2 * forms[atom] - low - high) / (high - low)
-    return forms
-
-
-def _centred_forms(goal: Goal) -> dict[Atom, Polynomial] | None:
-    """Shifts that cancel each variable's second-highest power, if they make the numbers much shorter."""
-    polynomials = [goal.target, *(fact.polynomial for fact in goal.essentials)]
-    if max(p.height_bits for p in polynomials) < 10:
-        return None
-    shifts = dict.fromkeys(goal.atoms, ZERO)
-    bounded = {a for f in goal.generators if f.polynomial.total_degree == 1 for a in f.polynomial.atoms}
-    for atom in goal.atoms:
-        parts = next((parts for p in polynomials if len(parts := coefficients(p, atom)) > 2), None)
-        if parts and atom not in bounded:
-            top = max(parts[-1].terms, key=lambda m: sum(e for _, e in m))
-            shifts[atom] = parts[-2].terms.get(top, ZERO) / parts[-1].terms[top] / (len(parts) - 1)
-    if not any(abs(shift) > 3 for shift in shifts.values()):
-        return None
-    shifted = [map_atoms(p, lambda atom: Polynomial.of(atom) - shifts[atom]) for p in polynomials]
-    before, after = (
-        sum(c.height_bits() for p in side for c in p.terms.values()) for side in (polynomials, shifted)
+    forms = {atom: Polynomial.of(atom) for atom in goal.atoms} | dict(zip(pivots, linear, strict=True))
+    return Frame(
+        {a: (-p.constant_term, ONE) for a, p in forms.items()},
+        {a: p - p.constant_term for a, p in forms.items()},
     )
-    return {a: Polynomial.of(a) + shift for a, shift in shifts.items()} if after < 0.7 * before else None
 
 
-def _level_forms(goal: Goal) -> dict[Atom, Polynomial]:
-    """Powers of two that bring each polynomial's coefficients together, if they are far apart."""
-    forms = {atom: Polynomial.of(atom) for atom in goal.atoms}
-    polynomials = [p for p in (goal.target, *(fact.polynomial for fact in goal.essentials)) if p]
-    if max(p.height_bits for p in polynomials) < 10:
-        return forms
-    free = [k for k, atom in enumerate(goal.atoms) if atom not in goal.intervals]
-    rows = [exponents(p, goal.atoms)[:, free] for p in polynomials]
-    sizes = [np.array([binary_exponent(c) for c in p.terms.values()]) for p in polynomials]
-    matrix, right = (
-        np.vstack([r - r.mean(axis=0) for r in rows]),
-        np.concatenate([s - s.mean() for s in sizes]),
+def _box_frame(goal: Goal) -> Frame:
+    ends = {
+        atom: [-f.polynomial.constant_term / f.polynomial.terms[((atom, 1),)] for f in bounds]
+        for atom, bounds in goal.intervals.items()
+    }
+    return Frame(
+        {atom: ((a + b) / 2, (b - a) / 2) for atom, (a, b) in ends.items() if a < b and (a, b) != (0, 1)}
     )
-    shifts = np.rint(np.linalg.lstsq(matrix, right)[0])
-    if np.abs(shifts).max(initial=0) >= 3 and np.linalg.norm(right - matrix @ shifts) < 0.7 * np.linalg.norm(
-        right
-    ):
-        for k, shift in zip(free, shifts, strict=True):
-            forms[goal.atoms[k]] *= fmpq(2) ** int(shift)
-    return forms
+
+
+def _balanced_frame(goal: Goal) -> Frame | None:
+    """The guessed one, if it makes the numbers much shorter, or much more alike and no more."""
+    before = [p for p in (goal.target, *(fact.polynomial for fact in goal.essentials)) if p]
+    if max((p.height_bits for p in before), default=0) < _SHORT_BITS:
+        return None
+    relations = [Relation(p, ">=") for p in before]
+    guessed = guessed_frame(goal.atoms, [*relations[1:], *relations[:1]], [])
+    frame = Frame({atom: guessed[atom] for atom in goal.atoms if atom not in goal.intervals})
+    if frame.is_mild(2):
+        return None
+    (bits, unlike, terms), (old_bits, old_unlike, old_terms) = (
+        _measures(map(frame.inward, before)),
+        _measures(before),
+    )
+    return (
+        frame
+        if bits < _CLEAR_GAIN * old_bits or (unlike < _CLEAR_GAIN**2 * old_unlike and terms <= old_terms)
+        else None
+    )
+
+
+def _measures(polynomials: Iterable[Polynomial]) -> tuple[int, float, int]:
+    """The bits of their coefficients, the variance of those numbers' logarithms, and how many there are."""
+    rows = [list((p / p.content).terms.values()) for p in polynomials]
+    unlike = sum(len(row) * pvariance(map(logarithm, row)) for row in rows)
+    return sum(c.height_bits() for row in rows for c in row), unlike, sum(map(len, rows))

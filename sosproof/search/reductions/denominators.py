@@ -13,8 +13,8 @@ from sosproof.algebra.gram import Square
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
 from sosproof.kernel.derived import product_of, root, suppose
-from sosproof.search.certificate.ansatz import Part
 from sosproof.search.certificate.bases import Shapes, exponents
+from sosproof.search.certificate.parts import Part
 from sosproof.search.reductions.goal import Goal, Reduction
 
 Summand = tuple[tuple[Step, ...], Square]  # a product of facts, times a weighted square
@@ -29,7 +29,7 @@ class Denominator:
         return [
             product_of(facts)
             if facts and square == (ONE, Polynomial.of(1))
-            else Part(facts, ()).step(kernel.squares([square]))
+            else Part(facts, ()).step([square])
             for facts, square in self.summands
         ]
 

@@ -9,7 +9,9 @@ from sosproof import kernel
 from sosproof.algebra import Polynomial, Relation
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel.derived import constant
-from sosproof.search.exact.points import Point, roundings
+from sosproof.moments.frame import Frame
+from sosproof.search.exact.numbers import roundings
+from sosproof.search.exact.points import Point
 from sosproof.search.points.explorer import Explorer, Minimum
 from sosproof.search.reductions.coordinates import in_coordinates
 from sosproof.search.reductions.goal import Goal, Reduction
@@ -55,6 +57,10 @@ def _under_a_paraboloid(goal: Goal, minimiser: Point) -> Reduction | None:
     shifted = [u + slope / (2 * curvature) for u, slope in zip(offsets.values(), slopes, strict=True)]
     paraboloid = kernel.squares([(height, ONE), *((curvature, u) for u in shifted)])
     centred = in_coordinates(
-        goal.child(p >= paraboloid.polynomial, goal.facts), offsets, False, _STAGE, "centred"
+        goal.child(p >= paraboloid.polynomial, goal.facts),
+        Frame({atom: (c, ONE) for atom, c in zip(atoms, centre, strict=True)}),
+        False,
+        _STAGE,
+        "centred",
     )
     return Reduction("less its minimum", centred.goals, lambda step: centred.finish(step) + paraboloid)

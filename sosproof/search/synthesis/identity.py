@@ -8,34 +8,42 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from functools import cached_property
 from itertools import combinations
 from math import comb, inf
+from typing import NamedTuple
 
-import numpy as np
 from flint import fmpq, fmpq_mat
-from scipy import sparse
 
 from sosproof import kernel, sdp
 from sosproof.algebra import Monomial, Polynomial, Variable, substitute
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.kernel import Proof, Step
-from sosproof.kernel.derived import constant
 from sosproof.moments import ProgramSize
-from sosproof.moments.frame import unit_of
+from sosproof.moments.frame import Frame
 from sosproof.moments.parts import UNIT
 from sosproof.moments.reduction import monomials
-from sosproof.search.certificate.ansatz import Part
-from sosproof.search.certificate.find import Piece, find_pieces
-from sosproof.search.certificate.gram_program import GramProgram
+from sosproof.moments.scaling import likely_frames
+from sosproof.moments.sparsity import worthwhile_cliques
+from sosproof.search.certificate.find import find
+from sosproof.search.certificate.parts import Part, Piece
+from sosproof.search.certificate.relaxation import NOTHING, Certificate, Relaxation
+from sosproof.search.reductions.coordinates import Restated, unit_for
 from sosproof.search.run.budget import Budget
 from sosproof.search.sos_program_result import Values
 from sosproof.search.synthesis import Requirement
-from sosproof.search.synthesis.scaling import ScaledRequirement
 
-_MOST_FACTORS, _MOST_PRODUCTS = 3, 500
-_OBJECTIVE_TAG = Variable("the objective")
+_MOST_FACTORS, _MOST_PRODUCTS = 3, 500  # of hypotheses; more would outweigh the rest of the program
+_ACCURACY = 1e-9  # enough to tell which simple rational the optimum is
+
+
+class Ceiling(NamedTuple):
+    """The number `origin + unit * level`. Only the level is a solver's, so a large origin costs no digits."""
+
+    level: float
+    origin: fmpq = ZERO
+    unit: fmpq = ONE
 
 
 def least_degree(requirement: Requirement, unknowns: Sequence[Variable]) -> int:
@@ -46,163 +54,179 @@ def least_degree(requirement: Requirement, unknowns: Sequence[Variable]) -> int:
 
 
 class Identity:
+    """The requirements in these frames, up to these degrees, and on cliques of variables if `is_sparse`."""
+
     def __init__(
-        self, requirements: Sequence[Requirement], unknowns: Sequence[Variable], degrees: Sequence[int]
+        self,
+        requirements: Sequence[Requirement],
+        unknowns: Sequence[Variable],
+        frames: Sequence[Frame],
+        degrees: Sequence[int],
+        is_sparse: bool,
     ) -> None:
-        self.scaled = [ScaledRequirement(r, unknowns) for r in requirements]
-        requirements = [scaled.requirement for scaled in self.scaled]
-        self.requirements, self.unknowns = requirements, unknowns
-        self.tags = [Variable(f"the requirement {k}") for k in range(len(requirements))]
-        self.whole = Polynomial.sum(
-            r.claim.polynomial * t for r, t in zip(requirements, self.tags, strict=True)
-        )
+        self.unknowns = unknowns
         self.ansatzes = [
-            _Ansatz(r, unknowns, degree) for r, degree in zip(requirements, degrees, strict=True)
+            _Ansatz(r, k, unknowns, frame, degree, is_sparse)
+            for k, (r, frame, degree) in enumerate(zip(requirements, frames, degrees, strict=True))
         ]
+        self.whole = Polynomial.sum(ansatz.claim * ansatz.tag.polynomial for ansatz in self.ansatzes)
         self.size = ProgramSize.total(ansatz.size for ansatz in self.ansatzes)
-        self._owners: dict[Part, int] = {}
 
-    @property
+    @cached_property
     def parts(self) -> list[Part]:
-        """The last fact of each is its requirement's tag."""
-        if not self._owners:
-            for k, (ansatz, tag) in enumerate(zip(self.ansatzes, self.tags, strict=True)):
-                self._owners |= dict.fromkeys(ansatz.parts(kernel.assume(Polynomial.of(tag) >= 0)), k)
-        return list(self._owners)
+        return [part for ansatz in self.ansatzes for part in ansatz.parts()]
 
-    def _split(self, p: Polynomial) -> tuple[Polynomial, dict[Variable, Polynomial]]:
-        """The part without unknowns, and what each unknown multiplies."""
-        unknowns, groups = set(self.unknowns), defaultdict[object, dict[Monomial, fmpq]](dict)
-        for m, c in p.terms.items():
-            owner = next((a for a, _ in m if a in unknowns), None)
-            groups[owner][tuple(factor for factor in m if factor[0] != owner)] = c
-        return Polynomial(groups[None]), {u: Polynomial(groups[u]) for u in self.unknowns if u in groups}
-
-    def size_of(self, gain: Polynomial) -> fmpq:
-        """About how much the gain changes when an unknown changes a requirement's coefficients by 1."""
-        slopes = self._split(self.whole)[1].items()
-        return max((abs(gain.terms.get(((u, 1),), ZERO)) * unit_of(p) for u, p in slopes), default=ZERO)
-
-    def ceiling(self, gain: Polynomial, budget: Budget) -> float | None:
+    def ceiling(self, gain: Polynomial, budget: Budget) -> Ceiling | None:
         """The numerical maximum of the gain, from the moment side; None if no certificate seems to exist."""
-        fixed, slopes = self._split(self.whole)
-        if not gain.atoms <= slopes.keys():
-            return inf
-        size = self.size_of(gain)
-        directions = _echelon([(p, gain.terms.get(((u, 1),), ZERO) / size) for u, p in slopes.items()])
-        if not all(p for p, _ in directions):  # some values change the gain and no requirement
-            return inf
-        offset = gain.constant_term
-        for p, gained in directions:  # what the unknowns would have to cancel costs the solver digits
-            share = fixed.terms.get(lead := min(p.terms), ZERO) / p.terms[lead]
-            fixed, offset = fixed - p.scaled(share), offset - share * gained * size
-        program = GramProgram(fixed, [*(_free_part(p) for p, _ in directions), *self.parts], None)
-        if program.target and not program.alive[program.target].any():
-            return None
-        rows = {
-            table: table.dense(program.height).T / float(table.unit)
-            for table in (*program.free, *program.squared)
-        }
-        blocks, orders = [sparse.csr_array(rows[table]) for table in program.free], []
-        zeros = sum(block.shape[0] for block in blocks)
-        for table, alive in program.alive.items():
-            if table.part and alive.any():
-                upper, lower, scale = sdp.triangle(order := int(alive.sum()))
-                entries = table.products[alive][:, alive][upper, lower]
-                blocks.append(sparse.csr_array(rows[table][entries] * scale[:, None]))
-                orders.append(order)
-        matrix = -sparse.vstack(blocks, format="csc")
-        right = np.zeros(matrix.shape[0])
-        right[: len(directions)] = [float(gained) for _, gained in directions]
-        cost = -rows[program.target][0] if program.target else np.zeros(program.height)
-        used = np.flatnonzero(abs(matrix).sum(axis=0))
-        conic = sdp.ConicProgram(cost[used], matrix[:, used], right, sdp.Cones(zeros, psd=tuple(orders)))
-        solution = sdp.solve(conic, budget.solver, 1e-9, max(1e-3, budget.remaining / 2))
+        level = Variable("the gain")
+        unknown, value = _solved_for(gain - level, self.unknowns)
+        fixed, slopes = _split(substitute(self.whole, {unknown: value}), [*self.unknowns, level])
+        slope, directions = slopes.pop(level, NOTHING), _echelon(list(slopes.values()))
+        if not (slope := _reduced(slope, directions)[0]):  # some values change the gain and no requirement
+            return Ceiling(inf)
+        # What the unknowns would have to cancel costs the solver digits.
+        unit = 1 / unit_for(slope)
+        fixed, (*_, share) = _reduced(fixed, [*directions, slope])
+        size = unit_for(fixed)
+        parts = [*map(_free_part, directions), *self.parts]
+        compiled = Relaxation(fixed / size, parts, normalization=-slope * unit).compiled.pruned().split()
+        solution = sdp.solve(compiled.conic, budget.solver, _ACCURACY, max(1e-3, budget.remaining / 2))
         if solution.status is sdp.Status.INFEASIBLE:
-            return inf
-        return solution.dual_value * float(size) + float(offset) if solution.has_point else None
+            return Ceiling(inf)
+        return Ceiling(solution.dual_value, -share, size * unit) if solution.has_point else None
 
     def solved(self, pinned: Polynomial, chosen: Mapping[Variable, fmpq], budget: Budget) -> Values | None:
         """Exact values with proofs. They include those `chosen`, and make the polynomial `pinned` zero."""
-        whole = self.whole + pinned.scaled(1 / (self.size_of(pinned) or ONE)) * Polynomial.of(_OBJECTIVE_TAG)
-        fixed, slopes = self._split(substitute(whole, {u: Polynomial.of(c) for u, c in chosen.items()}))
-        free = {_free_part(p): u for u, p in slopes.items()}
-        # The strict requirements share a positive margin.
-        strict = Polynomial.sum(
-            t for r, t in zip(self.requirements, self.tags, strict=True) if r.claim.kind == ">"
-        )
-        margin = [Part((kernel.assume(strict > 0),), (UNIT,))] if strict else []
-        pieces: list[Piece] | None = []
-        if fixed or strict:
-            pieces = find_pieces(
-                fixed, [*free, *self.parts, *margin], budget, margin.__contains__ if strict else None
-            )
-        if pieces is None:
+        known = {u: Polynomial.of(c) for u, c in chosen.items()}
+        if not (pinned := substitute(pinned, known)).is_constant:
+            known |= [_solved_for(pinned, self.unknowns)]
+        elif pinned:
             return None
-        numbers, steps, slack = (
-            dict.fromkeys(self.unknowns, ZERO) | dict(chosen),
-            defaultdict[int, list[Step]](list),
-            ZERO,
+        fixed, slopes = _split(substitute(self.whole, known), self.unknowns)
+        free, numbers = {_free_part(p): u for u, p in slopes.items()}, dict.fromkeys(self.unknowns, ZERO)
+        # The strict requirements share a positive margin.
+        strict = Polynomial.sum(ansatz.tag.polynomial for ansatz in self.ansatzes if ansatz.is_strict)
+        margin = [Part((kernel.assume(strict > 0),), (UNIT,))] if strict else []
+        needed = (lambda part: part.facts == margin[0].facts) if strict else None
+        found = (
+            find(Relaxation(fixed, [*free, *self.parts, *margin], needed), budget)
+            if fixed or strict
+            else Certificate([])
         )
-        for piece in pieces:
-            part, multiplier = piece
-            if part in self._owners:
-                steps[self._owners[part]].append(
-                    Piece(replace(part, facts=part.facts[:-1]), multiplier).step()
-                )
-            elif isinstance(multiplier, Polynomial):
-                numbers[free[part]] = -multiplier.constant_term
-            else:
-                slack = kernel.squares(multiplier).polynomial.constant_term
-        proofs = []
-        for k, scaled in enumerate(self.scaled):
-            summands = steps[k] + [constant(slack)] * (scaled.stated.claim.kind == ">")
-            step = scaled.restored(summands[0] if len(summands) == 1 else kernel.add(summands))
-            proofs.append(Proof(step, None, scaled.stated.hypotheses))
-        return Values(numbers, proofs)
+        if found is None:
+            return None
+        owners, slack = {part.facts: u for part, u in free.items()}, []
+        for piece in found.pieces:
+            if isinstance(piece.multiplier, Polynomial) and piece.part.facts in owners:
+                numbers[owners[piece.part.facts]] -= piece.multiplier.constant_term
+            elif needed and needed(piece.part):
+                slack.append(Part((), ()).step(piece.multiplier))
+        values = {u: Polynomial.of(c) for u, c in numbers.items()}
+        numbers |= {u: substitute(p, values).constant_term for u, p in known.items()}
+        return Values(numbers, [ansatz.proof(found.pieces, slack) for ansatz in self.ansatzes])
+
+
+def _split(p: Polynomial, unknowns: Sequence[Variable]) -> tuple[Polynomial, dict[Variable, Polynomial]]:
+    """The part without unknowns, and what each unknown multiplies."""
+    wanted, groups = set(unknowns), defaultdict[object, dict[Monomial, fmpq]](dict)
+    for m, c in p.terms.items():
+        owner = next((a for a, _ in m if a in wanted), None)
+        groups[owner][tuple(factor for factor in m if factor[0] != owner)] = c
+    return Polynomial(groups[None]), {u: Polynomial(groups[u]) for u in unknowns if u in groups}
+
+
+def _solved_for(affine: Polynomial, unknowns: Sequence[Variable]) -> tuple[Variable, Polynomial]:
+    """Its last unknown, and the value at which it vanishes."""
+    unknown = next(u for u in reversed(unknowns) if u in affine.atoms)
+    return unknown, Polynomial.of(unknown) - affine / affine.terms[((unknown, 1),)]
 
 
 def _free_part(p: Polynomial) -> Part:
     return Part((kernel.assume(p.equals(0)),), (UNIT,))
 
 
-def _echelon(directions: Sequence[tuple[Polynomial, fmpq]]) -> list[tuple[Polynomial, fmpq]]:
-    """A basis of what the unknowns can add, each with its gain. Their own may be nearly dependent."""
-    columns = sorted({m for p, _ in directions for m in p.terms})
-    rows = fmpq_mat([[*(p.terms.get(m, ZERO) for m in columns), gained] for p, gained in directions])
-    echelon, rank = rows.rref()
-    pairs = ((Polynomial(dict(zip(columns, row, strict=False))), row[-1]) for row in echelon.table()[:rank])
-    return [(p.scaled(unit_of(p)), gained * unit_of(p)) for p, gained in pairs]
+def _echelon(polynomials: Sequence[Polynomial]) -> list[Polynomial]:
+    """A basis of their span. They themselves may be nearly dependent."""
+    columns = sorted({m for p in polynomials for m in p.terms})
+    rows = fmpq_mat([[p.terms.get(m, ZERO) for m in columns] for p in polynomials]).rref()[0].table()
+    return [p / unit_for(p) for row in rows if (p := Polynomial(dict(zip(columns, row, strict=True))))]
+
+
+def _reduced(p: Polynomial, directions: Sequence[Polynomial]) -> tuple[Polynomial, list[fmpq]]:
+    """Less the multiples that cancel each direction's first term, and those multiples."""
+    shares = []
+    for direction in directions:
+        shares.append(p.terms.get(lead := min(direction.terms), ZERO) / direction.terms[lead])
+        p -= direction.scaled(shares[-1])
+    return p, shares
+
+
+def frames_for(requirement: Requirement, unknowns: Sequence[Variable]) -> list[Frame]:
+    known = _split(requirement.claim.polynomial, unknowns)[0]
+    return likely_frames(_variables(requirement, unknowns), requirement.hypotheses, known)
+
+
+def _variables(requirement: Requirement, unknowns: Sequence[Variable]) -> list[Variable]:
+    symbols = requirement.claim.polynomial.symbols.union(
+        *(h.polynomial.symbols for h in requirement.hypotheses)
+    )
+    return sorted(symbols.difference(unknowns), key=natural_order)
 
 
 class _Ansatz:
     """The certificates of one requirement, up to a degree. It can be sized without being listed."""
 
-    def __init__(self, requirement: Requirement, unknowns: Sequence[Variable], degree: int) -> None:
-        claim, hypotheses, _ = requirement
-        symbols = claim.polynomial.symbols.union(*(h.polynomial.symbols for h in hypotheses))
-        self.variables, self.degree = sorted(symbols.difference(unknowns), key=natural_order), degree
-        facts = [kernel.assume(h) for h in hypotheses if h.polynomial]
-        inequalities = [fact for fact in facts if fact.kind != "=="]
-        products: list[tuple[Step, ...]] = [(fact,) for fact in facts if fact.kind == "=="]
-        for count in range(_MOST_FACTORS + 1) if claim.kind != "==" else ():
-            if count < 2 or comb(len(inequalities), count) <= _MOST_PRODUCTS:
-                products += combinations(inequalities, count)
-        rooms = {own: degree - sum(fact.polynomial.total_degree for fact in own) for own in products}
-        # The degree of each multiplier's basis.
-        self.bases = {
-            own: room if own and own[0].kind == "==" else room // 2
-            for own, room in rooms.items()
-            if room >= 0
-        }
+    def __init__(
+        self,
+        stated: Requirement,
+        number: int,
+        unknowns: Sequence[Variable],
+        frame: Frame,
+        degree: int,
+        is_sparse: bool,
+    ) -> None:
+        self.stated, self.degree, self.is_strict = stated, degree, stated.claim.kind == ">"
+        self.tag = kernel.assume(Polynomial.of(Variable(f"the requirement {number}")) >= 0)
+        given = [kernel.assume(h) for h in stated.hypotheses if h.polynomial]
+        self.restated = restated = Restated(_variables(stated, unknowns), given, frame, unknowns)
+        claim = restated.moved(stated.claim.polynomial)
+        known = _split(claim, unknowns)[0]
+        self.unit = unit_for(known - known.constant_term)
+        self.claim, facts = claim / self.unit, list(map(kernel.assume, restated.relations))
+        self.cliques = [restated.variables]
+        if is_sparse:
+            self.cliques = worthwhile_cliques(restated.variables, claim, [fact.polynomial for fact in facts])
+        self.bases: list[tuple[tuple[Step, ...], list[Variable], int]] = []  # with the degree of each
+        for clique in self.cliques:
+            inside = [fact for fact in facts if fact.polynomial.atoms <= set(clique)]
+            inequalities = [fact for fact in inside if fact.kind != "=="]
+            products: list[tuple[Step, ...]] = [(fact,) for fact in inside if fact.kind == "=="]
+            for count in range(_MOST_FACTORS + 1) if stated.claim.kind != "==" else ():
+                if count < 2 or comb(len(inequalities), count) <= _MOST_PRODUCTS:
+                    products += combinations(inequalities, count)
+            for own in products:
+                if (room := degree - sum(fact.polynomial.total_degree for fact in own)) >= 0:
+                    self.bases.append((own, clique, room if own and own[0].kind == "==" else room // 2))
 
     @property
     def size(self) -> ProgramSize:
-        count = len(self.variables)
         orders = Counter(
-            comb(count + k, k) for own, k in self.bases.items() if not own or own[0].kind != "=="
+            comb(len(clique) + k, k) for own, clique, k in self.bases if not own or own[0].kind != "=="
         )
-        return ProgramSize(comb(count + self.degree, count), orders)
+        return ProgramSize(
+            sum(comb(len(clique) + self.degree, self.degree) for clique in self.cliques), orders
+        )
 
-    def parts(self, tag: Step) -> list[Part]:
-        return [Part((*own, tag), monomials(self.variables, k)[::-1]) for own, k in self.bases.items()]
+    def parts(self) -> list[Part]:
+        return [Part((*own, self.tag), monomials(clique, k)[::-1]) for own, clique, k in self.bases]
+
+    def proof(self, pieces: Sequence[Piece], slack: list[Step]) -> Proof:
+        """From the pieces that have its tag, and the margin."""
+        steps = slack * self.is_strict
+        for piece in pieces:
+            if self.tag in piece.part.facts:
+                steps.append(
+                    Part(tuple(f for f in piece.part.facts if f is not self.tag), ()).step(piece.multiplier)
+                )
+        step = self.restated.restored(steps[0] if len(steps) == 1 else kernel.add(steps), self.unit)
+        return Proof(step, None, self.stated.hypotheses)

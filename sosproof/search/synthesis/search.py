@@ -3,27 +3,25 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import takewhile
+from itertools import product, takewhile
 from math import inf
 
 from flint import fmpq
 
-from sosproof.algebra import Polynomial, Variable, rational
-from sosproof.search.exact.points import simplest_between
-from sosproof.search.optimize.bracket import decimal_below, simple_near
-from sosproof.search.optimize.relaxations import seconds_for
+from sosproof.algebra import Polynomial, Variable, rational, substitute
+from sosproof.algebra.polynomial import ZERO
+from sosproof.moments.frame import yardstick
+from sosproof.search.exact.numbers import as_float, decimal_below, simple_near, simplest_between
 from sosproof.search.run.budget import Budget, OutOfTime
 from sosproof.search.sos_program_result import Values
 from sosproof.search.synthesis import Requirement
 from sosproof.search.synthesis.denominators import Multiplied
-from sosproof.search.synthesis.identity import Identity, least_degree
+from sosproof.search.synthesis.identity import Ceiling, Identity, frames_for, least_degree
 
 _MOST_EXTRA_DEGREE, _HIGHEST_POWER = 8, 2
-_GAIN_OF_A_DENOMINATOR = 1e-4
+_GAIN_OF_A_DENOMINATOR = 1e-4  # a proof with one has no degree, so it must gain more than a solver's error
 _SECONDS_FOR_SHORT_NUMBERS = 1.0
-_SECONDS_FOR_A_BETTER_OPTIMUM = (
-    0.5  # the largest estimate at which a solved program is tried at a higher degree
-)
+_SECONDS_FOR_A_BETTER_OPTIMUM = 0.5  # the largest estimate at which a solved program is tried again
 
 
 def search(
@@ -35,83 +33,77 @@ def search(
     budget: Budget,
 ) -> Values:
     """`gain` is the objective to be maximised."""
-    state = _Search(
-        unknowns, None if gain is None or gain.is_constant else gain, max_degree, tolerance, budget
-    )
+    gain = None if gain is None or gain.is_constant else gain
+    best, reason = None, "no certificate was found at any degree that was tried"
+    frames = [frames_for(r, unknowns) for r in requirements]
+    choices = [[own[k] for own in frames] for k in (0, -1)[: max(map(len, frames))]]
     for power in range(1 + _HIGHEST_POWER * (max_degree is None)):
-        multiplied = Multiplied(requirements, unknowns, power)
-        if state.is_finished or (power and not any(multiplied.denominators)):
+        multiplied, stalls = Multiplied(requirements, unknowns, power), 0
+        if power and not any(multiplied.denominators):
             break
-        state.climb(multiplied)
-    return state.best or Values(reason=state.reason)
-
-
-class _Search:
-    def __init__(
-        self,
-        unknowns: Sequence[Variable],
-        gain: Polynomial | None,
-        max_degree: int | None,
-        tolerance: float,
-        budget: Budget,
-    ) -> None:
-        self.unknowns, self.gain, self.max_degree = unknowns, gain, max_degree
-        self.tolerance, self.budget = tolerance, budget
-        self.best: Values | None = None
-        self.reached, self.reason = -inf, "no certificate was found at any degree that was tried"
-
-    @property
-    def is_finished(self) -> bool:
-        return self.reached == inf
-
-    def climb(self, multiplied: Multiplied) -> None:
-        budget, stalls, is_plain = self.budget, 0, not any(multiplied.denominators)
-        for degrees in _rising_degrees(multiplied.requirements, self.unknowns, self.max_degree):
-            budget.check()
-            identity = Identity(multiplied.requirements, self.unknowns, degrees)
-            cost = seconds_for(identity.size)
-            is_optional = self.max_degree is None and (self.best or not is_plain)
-            if is_optional and (stalls > is_plain or cost > _SECONDS_FOR_A_BETTER_OPTIMUM):
-                return
-            if cost > 3 * budget.remaining:
-                self.reason = (
-                    f"at degree {max(degrees)} it is too large for the time limit, with {identity.size}"
+        for degrees in _rising_degrees(multiplied.requirements, unknowns, max_degree):
+            before = best
+            for own, is_sparse in product(choices, (True, False)):
+                budget.check()
+                identity = Identity(multiplied.requirements, unknowns, own, degrees, is_sparse)
+                if is_sparse and all(len(ansatz.cliques) == 1 for ansatz in identity.ansatzes):
+                    continue
+                if (
+                    max_degree is None
+                    and (best or power)
+                    and identity.size.seconds > _SECONDS_FOR_A_BETTER_OPTIMUM
+                ):
+                    continue
+                if identity.size.seconds > 3 * budget.remaining:
+                    reason = (
+                        f"at degree {max(degrees)} it is too large for the time limit, with {identity.size}"
+                    )
+                    return replace(best or Values(), reason=reason)
+                budget.report(
+                    f"certificates of degree {max(degrees)}{', on cliques' * is_sparse}{', with denominators' * bool(power)}"
                 )
-                self.best = self.best and replace(self.best, reason=self.reason)
-                return
-            budget.report(f"certificates of degree {max(degrees)}{'' if is_plain else ', with denominators'}")
-            if is_plain:
-                self.reason = f"no certificate of degree up to {max(degrees)} was found"
-            stalls = 0 if self._improve(identity, multiplied) else stalls + 1
-            if self.is_finished:
-                return
+                reason = reason if power else f"no certificate of degree up to {max(degrees)} was found"
+                if found := _improved(best, identity, multiplied, gain, tolerance, budget):
+                    budget.offer(best := found)
+                    if found.ceiling in (None, inf):
+                        return found
+            stalls = stalls + 1 if best is before else 0
+            if max_degree is None and (best or power) and stalls > (not power):
+                break
+    return best or Values(reason=reason)
 
-    def _improve(self, identity: Identity, multiplied: Multiplied) -> bool:
-        gain, budget = self.gain, self.budget
-        ceiling = inf if gain is None else identity.ceiling(gain, budget)
-        if ceiling is None:
-            return False
-        targets = [(Polynomial.of(0), inf)]
-        if gain is not None and ceiling < inf:
-            unit = min(1, float(identity.size_of(gain)))
-            # A proof with a denominator has no degree, so it must gain more than a solver's error.
-            least = max(self.tolerance, _GAIN_OF_A_DENOMINATOR * any(multiplied.denominators))
-            enough = self.reached + least * max(unit, abs(self.reached)) if self.best else -inf
-            values = takewhile(lambda v: float(v) > enough, _values_below(ceiling, unit, self.tolerance))
-            targets = [(gain - value, float(value)) for value in values]
-        for pinned, value in targets:
-            found = identity.solved(pinned, {}, budget)
-            if found := found and multiplied.restored(_simplified(found, identity, pinned, budget), budget):
-                self.best, self.reached = replace(found, ceiling=None if gain is None else ceiling), value
-                budget.offer(self.best)
-                return True
-        return False
+
+def _improved(
+    best: Values | None,
+    identity: Identity,
+    multiplied: Multiplied,
+    gain: Polynomial | None,
+    tolerance: float,
+    budget: Budget,
+) -> Values | None:
+    if (ceiling := Ceiling(inf) if gain is None else identity.ceiling(gain, budget)) is None:
+        return None
+    pins, top = [Polynomial.of(0)], None if gain is None else inf
+    if gain is not None and ceiling.level < inf:
+        value = ceiling.origin + ceiling.unit * rational(ceiling.level)
+        size = yardstick(value, ceiling.unit * rational(max(1, abs(ceiling.level))), ceiling.unit)
+        values = _values_below(value, ceiling.origin, size, tolerance)
+        if best:
+            reached = substitute(gain, {u: Polynomial.of(c) for u, c in best.numbers.items()}).constant_term
+            least = rational(max(tolerance, _GAIN_OF_A_DENOMINATOR * any(multiplied.denominators)))
+            values = takewhile(lambda v: v > reached + least * size, values)
+        pins, top = [gain - v for v in values], as_float(value)
+    for pinned in pins:
+        found = identity.solved(pinned, {}, budget)
+        if found := found and multiplied.restored(_simplified(found, identity, pinned, budget), budget):
+            return replace(found, ceiling=top)
+    return None
 
 
 def _simplified(found: Values, identity: Identity, pinned: Polynomial, budget: Budget) -> Values:
     """Fix one unknown after another at a short number near its value, where a certificate remains."""
     chosen: dict[Variable, fmpq] = {}
-    most = int(_SECONDS_FOR_SHORT_NUMBERS / seconds_for(identity.size))
+    most = int(_SECONDS_FOR_SHORT_NUMBERS / identity.size.seconds)
     free = [u for u in identity.unknowns if {u} != pinned.atoms]
     with suppress(OutOfTime):
         for u in free[:most]:
@@ -144,11 +136,14 @@ def _rising_degrees(
         yield (previous := degrees)
 
 
-def _values_below(ceiling: float, unit: float, tolerance: float) -> Iterator[fmpq]:
+def _values_below(top: fmpq, origin: fmpq, size: fmpq, tolerance: float) -> Iterator[fmpq]:
     """The simple rational that the optimum seems to be, then decimals that are further and further inside."""
-    top, size = rational(ceiling), rational(max(unit, abs(ceiling)))
-    guesses = (simple_near(top, size / 10**digits) for digits in (8, 7, 5))
-    yield from dict.fromkeys(guess for guess in guesses if guess is not None)
+    near = (
+        (start, simple_near(top - start, size / 10**digits))
+        for digits in (8, 7, 5)
+        for start in (ZERO, origin)
+    )
+    yield from dict.fromkeys(start + rest for start, rest in near if rest is not None)
     if (rough := simple_near(top, size / 10**4)) is not None and rough > top + size / 10**5:
         yield rough  # where every certificate is singular, a solver stops well short
     error = rational(tolerance) / 4

@@ -10,10 +10,11 @@ from sosproof.algebra.gram import expand_squares
 from sosproof.algebra.system import polynomial, read, relation
 from sosproof.sdp import pack
 from sosproof.sdp.interior import deepest_point
-from sosproof.search.certificate.ansatz import Part
-from sosproof.search.certificate.find import find_certificate
+from sosproof.search.certificate.find import find_step
+from sosproof.search.certificate.parts import Part
 from sosproof.search.exact.lattice import orthogonal_lattice
-from sosproof.search.exact.points import GENERATOR, Point, simplest_between
+from sosproof.search.exact.numbers import simplest_between
+from sosproof.search.exact.points import GENERATOR, Point
 from sosproof.search.exact.roots import isolating_intervals, narrowed
 from sosproof.search.exact.squares_of import short_squares
 from sosproof.search.points.completion import completions
@@ -64,8 +65,8 @@ def test_the_way_back_from_cases_closes_every_case(reduce):
 def test_facial_reduction_finds_a_hidden_face():
     basis = (x * x, x * y, y * y, x, y, Polynomial.of(1))
     target = (3 * x * x - 5 * x * y + 7 * y - 2) ** 2 + 2 * (x * y + 4 * y * y - 9 * x + 1) ** 2
-    assert find_certificate(target, [Part((), basis)], Budget.of(300)).polynomial == target
-    assert find_certificate(target - fmpq(1, 10**30), [Part((), basis)], Budget.of(300)) is None
+    assert find_step(target, [Part((), basis)], Budget.of(300)).polynomial == target
+    assert find_step(target - fmpq(1, 10**30), [Part((), basis)], Budget.of(300)) is None
 
 
 @pytest.mark.parametrize(("corner", "depth"), [(1.0, 0.2), (0.0, 0.0), (-0.5, -0.2)])

@@ -5,7 +5,9 @@ import pytest
 
 from sosproof import Infeasible, InputError, Polynomial, pseudo_distribution, sdp, variables, vector
 from sosproof.moments import MomentProgram, SolverFailure, Unbounded, largest, norm, relaxation, squared_norm
-from sosproof.search.pseudo.verdicts import exact_refutation, is_sound_ray, shown_unbounded
+from sosproof.search.certificate.bound import prove_infeasible
+from sosproof.search.pseudo.unbounded import shown_unbounded
+from sosproof.search.pseudo.verdicts import is_sound_ray
 from sosproof.search.run.budget import Budget
 
 x, y, z = variables("x y z")
@@ -84,19 +86,18 @@ def test_huge_moments_are_not_taken_for_infeasibility():
         solution = sdp.solve(compiled.conic, solver)
         assert solution.status == "infeasible"
         assert not is_sound_ray(compiled, compiled.dual(solution))
-    assert exact_refutation(compiled, Budget.of(60)) is None
-    with pytest.raises(SolverFailure, match="which no check confirmed"):
-        pseudo_distribution(TOWER, 2)
+    assert prove_infeasible(compiled, Budget.of(60)) is None
+    assert pseudo_distribution(TOWER, 2)("g") >= 2**32
 
 
 def test_a_programs_own_verdict_is_numerical_and_can_be_checked():
-    for feasible in (relaxation(TOWER, 2), relaxation(TOWER, 2).compile()):
+    unscaled = relaxation(TOWER, 2, scaling={})
+    for feasible in (unscaled, unscaled.compile()):
         with pytest.raises(Infeasible, match="numerical") as raised:
             feasible.solve()
         assert raised.value.numerical
         with pytest.raises(SolverFailure, match="which no check confirmed"):
             pseudo_distribution(feasible)
-
     blocks = MomentProgram(["x^2 + y^2 <= 1", "x + y >= 2"])
     blocks.add_block([1, x, y])
     with pytest.raises(Infeasible) as raised:

@@ -1,54 +1,58 @@
-"""Guessing, from a numerical solution on the boundary of the cone, the rational face that it lies in.
+"""Facial reduction: guessing, by LLL, the rational face of the cone that a numerical solution lies in.
 
 A wrong guess only loses certificates; it cannot make a wrong one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import comb, log
 
 import numpy as np
 from flint import fmpq
 
+from sosproof.algebra import Polynomial
 from sosproof.sdp.program import Floats
 from sosproof.search.certificate.gram_numerics import Solved
-from sosproof.search.certificate.gram_program import Face
-from sosproof.search.exact.lattice import IntegerRows, reduced, rounded, short_combinations
+from sosproof.search.certificate.gram_program import GramBlock
+from sosproof.search.exact.lattice import IntegerRows, identity, reduced, rounded, short_combinations
 from sosproof.search.exact.points import Point
 
-_LARGEST_LATTICE = 130
+_LARGEST_LATTICE = 130  # LLL takes about a second at this order
+_BY_CHANCE = -2  # the logarithm of the chance at which a simple vector near a subspace counts as in it
 
 
-def vanishing_at(face: Face, zeros: Sequence[Point]) -> Face:
+def vanishing_at(face: GramBlock, zeros: Sequence[Point]) -> GramBlock:
     """Where the target vanishes and a block's factor does not, every square of that block vanishes."""
     part = face.table.part
     forced = [z for z in zeros if part and all(z.sign(fact.polynomial) for fact in part.facts)]
-    vectors = [vector for z in forced for vector in _evaluations(face, z)]
+    vectors = [vector for z in forced for vector in values_at(z, face.polynomials)]
     return face.without(vectors) if vectors else face
 
 
-def _evaluations(face: Face, zero: Point) -> list[list[fmpq]]:
-    """Rational vectors that span the basis's values at the point and at all of its conjugates."""
-    values = [zero.of_monomial(m) for m in face.table.monomials]
-    by_power = np.array([[value[k] for value in values] for k in range(zero.degree)], dtype=object)
-    return list((by_power @ face.rows.T).tolist())
+def values_at(zero: Point, polynomials: Iterable[Polynomial]) -> list[list[fmpq]]:
+    """Rational vectors that span their values at the point and at all of its conjugates."""
+    values = list(map(zero.value, polynomials))
+    return [[value[k] for value in values] for k in range(zero.degree)]
 
 
-def smaller_faces(faces: Sequence[Face], solved: Solved, zeros: Sequence[Point]) -> list[Face] | None:
+def smaller_faces(
+    blocks: Sequence[GramBlock], solved: Solved, zeros: Sequence[Point]
+) -> list[GramBlock] | None:
     """The faces less the kernel that shows most clearly, or None if none shows."""
     point = solved.point
     noise = max(point.bound - point.depth, abs(point.depth), 1e-14)
     spectra = [np.linalg.eigh(block) for block in point.blocks]
+    # A kernel's eigenvalues are near the noise, or near its root where the face is two steps away.
     for level in (300 * noise, 3e4 * noise, 30 * noise**0.5):
         for guess in (_by_kernel_vectors, _by_range_vectors):
             smaller = []
-            for face, (values, vectors), lift in zip(faces, spectra, solved.lifts, strict=True):
+            for face, (values, vectors), lift in zip(blocks, spectra, solved.lifts, strict=True):
                 values = np.maximum(values - point.depth, 0)
                 if values[-1] <= level:
                     continue
                 if values[0] <= level and len(face) <= _LARGEST_LATTICE:
                     face = guess(face, _Spectrum(values, vectors, lift, level), zeros)
                 smaller += [face] if len(face) else []
-            if sum(map(len, smaller)) < sum(map(len, faces)):
+            if sum(map(len, smaller)) < sum(map(len, blocks)):
                 return smaller
     return None
 
@@ -75,13 +79,13 @@ class _Spectrum:
         return bool((added**2 @ self.values) ** 2 <= self.level * self.values[self.nullity])
 
 
-def _by_kernel_vectors(face: Face, spectrum: _Spectrum, zeros: Sequence[Point]) -> Face:
+def _by_kernel_vectors(face: GramBlock, spectrum: _Spectrum, zeros: Sequence[Point]) -> GramBlock:
     kernel: list[list[fmpq]] = []
     for zero in zeros:
         values = np.array([zero.approximate(m) for m in face.table.monomials])
         vector = face.rows.astype(float) @ values
         if np.abs(vector).max() > 1e-9 * np.abs(values).max() and spectrum.quotient(vector) <= spectrum.level:
-            kernel += _evaluations(face, zero)
+            kernel += values_at(zero, face.polynomials)
     if kernel and len(smaller := face.without(kernel)) < len(face):
         return smaller
     unit = np.exp(np.log(np.linalg.norm(spectrum.coordinates, axis=1)).mean())
@@ -91,23 +95,31 @@ def _by_kernel_vectors(face: Face, spectrum: _Spectrum, zeros: Sequence[Point]) 
         if quotient <= spectrum.level and spectrum.widens_kernel(kernel, vector):
             # The chance that a vector so simple lies this near the kernel by accident.
             nearness = np.log(np.minimum(1, 4 * (quotient + 1e-16) / spectrum.values[spectrum.nullity :]))
-            if _description_length(vector) + nearness.sum() / 2 < -2:
+            if _description_length(vector) + nearness.sum() / 2 < _BY_CHANCE:
                 kernel.append(list(vector))
     return face.without(kernel) if kernel else face
 
 
-def _by_range_vectors(face: Face, spectrum: _Spectrum, zeros: Sequence[Point]) -> Face:
+def _by_range_vectors(face: GramBlock, spectrum: _Spectrum, zeros: Sequence[Point]) -> GramBlock:
     """The simple polynomials in the range. These can be rational even where the kernel is not."""
     null = np.linalg.solve(spectrum.lift.T, spectrum.vectors[:, : spectrum.nullity])
     null = np.linalg.qr(null)[0]
     error = (spectrum.values[spectrum.nullity - 1] / spectrum.values[spectrum.nullity]) ** 0.5 + 1e-9
-    inside = []
-    for vector in _short_under(null / error):
+    inside = simple_vectors_across(null, error)
+    return (
+        GramBlock(face.table, reduced(np.array(inside) @ face.rows)) if 0 < len(inside) < len(face) else face
+    )
+
+
+def simple_vectors_across(columns: Floats, error: float) -> list[IntegerRows]:
+    """Integer vectors that are orthogonal to these orthonormal columns, too nearly for that to be chance."""
+    (size, rank), found = columns.shape, []
+    for vector in _short_under(columns / error) if size <= _LARGEST_LATTICE else identity(size):
         floats = vector.astype(float)
-        angle = np.linalg.norm(floats @ null) / np.linalg.norm(floats)
-        if angle <= error and _description_length(vector) + spectrum.nullity * log(2 * angle + 1e-16) < -2:
-            inside.append(vector)
-    return Face(face.table, reduced(np.array(inside) @ face.rows)) if 0 < len(inside) < len(face) else face
+        angle = np.linalg.norm(floats @ columns) / np.linalg.norm(floats)
+        if angle <= error and _description_length(vector) + rank * log(2 * angle + 1e-16) < _BY_CHANCE:
+            found.append(vector)
+    return found
 
 
 def _short_under(penalties: Floats) -> IntegerRows:

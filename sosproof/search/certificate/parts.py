@@ -1,12 +1,17 @@
-"""The shape of a certificate: which facts it may multiply, and by what."""
+"""The summands of a certificate: which facts each may multiply, and by what."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from math import prod
 
 from sosproof import kernel
 from sosproof.algebra import Polynomial, average
+from sosproof.algebra.gram import Square, expand_squares
 from sosproof.kernel import Step
+from sosproof.kernel.derived import product_of
+
+Multiplier = list[Square] | Polynomial
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,7 @@ class Part:
     over: tuple[str, ...] = ()
     outside: tuple[Step, ...] = ()
     reducible: bool = False  # other parts hold every multiple of the equalities that these squares can reach
+    is_pointwise: bool = True  # otherwise the facts hold only in expectation, and no step may rest on them
 
     @property
     def is_free(self) -> bool:
@@ -41,12 +47,33 @@ class Part:
         inner = reduce(average, self.over, self.factor * multiplier if self.facts else multiplier)
         return prod((fact.polynomial for fact in self.outside), start=inner)
 
-    def step(self, multiplier: Step | Polynomial) -> Step:
-        """The summand as a proved fact, from a sum of squares or, for an equality, a polynomial."""
+    def step(self, multiplier: Multiplier) -> Step:
+        """The summand as a proved fact."""
         if isinstance(multiplier, Polynomial):
-            inner = kernel.multiply(reduce(kernel.product, self.facts), multiplier)
+            inner = kernel.multiply(product_of(self.facts), multiplier)
         else:
-            inner = (
-                kernel.product(reduce(kernel.product, self.facts), multiplier) if self.facts else multiplier
-            )
+            inner = product_of([*self.facts, kernel.squares(multiplier)])
         return reduce(kernel.product, self.outside, reduce(kernel.average, self.over, inner))
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A part with its multiplier: squares or, for an equality, a polynomial."""
+
+    part: Part
+    multiplier: Multiplier
+
+    @cached_property
+    def step(self) -> Step:
+        return self.part.step(self.multiplier)
+
+    @property
+    def polynomial(self) -> Polynomial:
+        part, multiplier = self.part, self.multiplier
+        if isinstance(multiplier, Polynomial):
+            return part.image(multiplier)
+        return self.step.polynomial if part.is_pointwise else part.image(expand_squares(multiplier))
+
+
+def total(pieces: Sequence[Piece]) -> Step:
+    return pieces[0].step if len(pieces) == 1 else kernel.add([piece.step for piece in pieces])

@@ -1,0 +1,196 @@
+"""Guessing a frame from a problem's coefficients. The guess follows any shift or rescaling of the problem."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import median
+
+import numpy as np
+from flint import fmpq
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+
+from sosproof.algebra import Atom, Monomial, Polynomial, Relation, rational
+from sosproof.algebra.atoms import monomial
+from sosproof.algebra.polynomial import ONE, ZERO
+from sosproof.moments.box import bounding_box
+from sosproof.moments.frame import Frame, logarithm, moved_by, short_size
+from sosproof.moments.shear import guessed_shear
+
+MOST_SHEARED = 12  # variables; a shear makes every polynomial dense
+# The weights of the constraints, the loose conditions and the objectives. Each settles what those before
+# it leave open. The last weight does so for a radius that nothing settles, and draws it to 1.
+_WEIGHTS, _PRIOR = (1.0, 1e-3, 1e-6), 1e-11
+_NEGLIGIBLE_DIGITS, _REFITS = 2.4, 4  # a term this far below its polynomial's others sets no scale
+_TOLERABLE = 10  # short of this factor, a proof in the user's own variables reads better
+_LOOSE = 50  # a quartic's spread in a frame this much too wide hides its own terms from a solver
+_MOST_GROWTH = 0.7  # digits in a pass; a root further out belongs to a negligible term
+_MANY_TERMS, _LONG_BITS = 1000, 120  # a shift beyond either is costly
+
+
+def guessed_frame(
+    atoms: Sequence[Atom],
+    relations: Sequence[Relation],
+    objectives: Sequence[Polynomial],
+    loose: Sequence[Polynomial] = (),
+    may_shear: Sequence[Atom] = (),
+) -> Frame:
+    """A variable's interval, where the constraints give one; else the centre and radius of its terms.
+
+    What the relations leave open is decided by the `loose` conditions, and then by the objectives.
+    """
+    # An equality passes through the feasible set, and a curved inequality is the likelier to enclose it.
+    ordered = sorted(
+        relations, key=lambda r: (r.kind != "==", r.polynomial.total_degree == 1, len(r.polynomial.atoms))
+    )
+    tiers = [[r.polynomial for r in ordered], loose, objectives]
+    tiers = [[p for p in tier if not p.is_constant] for tier in tiers]
+    centres = _centres(tiers)
+    radii = _radii(atoms, tiers, centres)
+    # A centre of about the radius's size gains nothing, and would cost the problem its sparsity.
+    far = {v: c for v, c in centres.items() if not radii[v] / 64 <= abs(c) <= 4 * radii[v]}
+    if len(far) < len(centres):
+        radii = _radii(atoms, tiers, far)
+    for v, centre in far.items():
+        if centre.height_bits() > _LONG_BITS:
+            far[v] = round(20 * centre / radii[v]) * radii[v] / 20
+    frame = Frame({v: (far.get(v, ZERO), radii[v]) for v in atoms})
+    if 1 < len(may_shear) <= MOST_SHEARED and (
+        found := guessed_shear(may_shear, [frame.inward(p) for tier in tiers for p in tier])
+    ):
+        unscaled = {v: Polynomial.of(v) / radii[v] for v in may_shear}
+        shear = {v: moved_by(unscaled, form) * radii[v] for v, form in found.items()}
+        sheared = Frame({}, shear).inward
+        relations = [Relation(sheared(r.polynomial), r.kind) for r in relations]
+        inner = guessed_frame(atoms, relations, [*map(sheared, objectives)], [*map(sheared, loose)])
+        return Frame(inner.scaling, shear)
+    low, high = bounding_box([Relation(frame.inward(r.polynomial), r.kind) for r in relations], atoms)
+    # A width below 1e-14 of the ends is rounding error.
+    closed = np.flatnonzero(np.isfinite(high - low) & (high - low > 1e-14 * abs(low)))
+    low, high = low[closed], high[closed]
+    return frame.zoomed([atoms[k] for k in closed], (low + high) / 2, (high - low) / 2)
+
+
+def own_frame(objective: Polynomial) -> Frame | None:
+    """That in which its terms balance; None if they do at every size, as a form's do."""
+    atoms = sorted(objective.atoms)
+    frame = guessed_frame(atoms, [], [objective])
+    exponents = np.array([[dict(m).get(v, 0) for v in atoms] for m in frame.inward(objective).terms if m])
+    if not len(exponents) or np.allclose(
+        exponents @ np.linalg.lstsq(exponents, np.ones(len(exponents)))[0], 1
+    ):
+        return None
+    return frame
+
+
+def likely_frames(
+    atoms: Sequence[Atom],
+    relations: Sequence[Relation],
+    objective: Polynomial,
+    loose: Sequence[Polynomial] = (),
+) -> list[Frame]:
+    """The guessed frame and, where the constraints are far wider than the objective's own, that one too."""
+    frames = [guessed_frame(atoms, relations, [objective], loose)]
+    own = (relations and own_frame(objective)) or Frame()
+    if any(_LOOSE * own[v][1] < frames[0][v][1] for v in own.scaling or ()):
+        frames.append(Frame({v: own[v] if v in objective.atoms else frames[0][v] for v in atoms}))
+    return [Frame() if frame.is_mild(_TOLERABLE) else frame for frame in frames]
+
+
+def _shifted(p: Polynomial, centres: Mapping[Atom, fmpq]) -> Polynomial:
+    return moved_by({v: Polynomial.of(v) + centres[v] for v in p.atoms if centres.get(v)}, p)
+
+
+def _centres(tiers: Sequence[Sequence[Polynomial]]) -> dict[Atom, fmpq]:
+    """The shift that removes terms of the second highest degree, as Tschirnhaus's does in one variable.
+
+    It is solved for exactly, from the first equations that are independent. Once some centres are known,
+    the degree is that in the other variables.
+    """
+    solved: dict[Atom, Polynomial] = {}  # in terms of the centres that are still free
+    for tier in tiers:
+        known: dict[Atom, fmpq] | None = None
+        while known != (known := {v: p.constant_term for v, p in solved.items() if p.is_constant}):
+            for p in (p for p in tier if not p.atoms <= known.keys()):
+                trial, equations = dict(solved), [*_cancelling(_shifted(p, known), known, tier is tiers[-1])]
+                for equation in equations:
+                    if not all(v in trial and trial[v].is_constant for v in equation.atoms):
+                        _eliminate(trial, equation)
+                if len(p.terms) < _MANY_TERMS or _cancels_most(trial, equations):
+                    solved = trial
+    return {v: p.constant_term for v, p in solved.items() if p.constant_term}
+
+
+def _cancelling(p: Polynomial, known: Mapping[Atom, fmpq], is_objective: bool) -> Iterator[Polynomial]:
+    """The coefficients just below the top degree, as functions of the centres; the simplest first."""
+    degrees = {m: sum(e for v, e in m if v not in known) for m in p.terms}
+    top, slopes = max(degrees.values()), defaultdict[Monomial, dict[Monomial, fmpq]](dict)
+    for m in (m for m, degree in degrees.items() if degree == top):
+        for v, exponent in m:
+            if v not in known:
+                slopes[monomial([*m, (v, -1)])][((v, 1),)] = exponent * p.terms[m]
+    for m in sorted(slopes, key=lambda m: (len(m), m)):
+        if m or not is_objective:  # an objective's constant means nothing
+            yield Polynomial(slopes[m]) + p.terms.get(m, ZERO)
+
+
+def _eliminate(solved: dict[Atom, Polynomial], equation: Polynomial) -> None:
+    if not (rest := moved_by(solved, equation)).is_constant:
+        v = max(rest.atoms)
+        value = {v: Polynomial.of(v) - rest / rest.terms[((v, 1),)]}
+        solved |= {w: moved_by(value, p) for w, p in solved.items() if v in p.atoms} | value
+
+
+def _cancels_most(solved: Mapping[Atom, Polynomial], equations: Sequence[Polynomial]) -> bool:
+    """Where the variables lie far out, one shift nearly solves all of the equations."""
+    sample = [q for q in equations[:: 1 + len(equations) // 50] if q.constant_term]
+    return (
+        not sample
+        or median(2 * abs(moved_by(solved, q).constant_term) < abs(q.constant_term) for q in sample) > 0
+    )
+
+
+def _radii(
+    atoms: Sequence[Atom], tiers: Sequence[Sequence[Polynomial]], centres: Mapping[Atom, fmpq]
+) -> dict[Atom, fmpq]:
+    """Those that bring each polynomial's terms nearest to one size, by least squares on their logarithms.
+
+    This is Curtis and Reid's scaling, with an unknown for each radius and one for each polynomial.
+    """
+    place = {v: k for k, v in enumerate(atoms)}
+    entries: list[tuple[int, int, int]] = []
+    terms: list[tuple[float, float]] = []  # each one's weight and size
+    polynomials = [(p, tier, weight) for tier, weight in zip(tiers, _WEIGHTS, strict=True) for p in tier]
+    for own, (p, tier, weight) in enumerate(polynomials, len(atoms)):
+        for m, c in _shifted(p, centres).terms.items():
+            if m or tier is not tiers[-1]:
+                entries += [(len(terms), own, 1), *((len(terms), place[v], e) for v, e in m)]
+                terms.append((weight, logarithm(c)))
+    if not terms:
+        return dict.fromkeys(atoms, ONE)
+    (rows, columns, exponents), (weights, sizes) = np.transpose(entries), np.transpose(terms)
+    system = sparse.csr_array(
+        (exponents, (rows, columns)), (len(terms), len(atoms) + len(polynomials)), float
+    )
+    prior = sparse.diags_array(np.where(np.arange(system.shape[1]) < len(atoms), _PRIOR, 0))
+    for _ in range(_REFITS):
+        weighted = system.T.multiply(weights)
+        logarithms = spsolve((weighted @ system + prior).tocsc(), -weighted @ sizes)
+        scaled = np.where(weights > 0, sizes + system @ logarithms, 0)
+        negligible = scaled < min(-_NEGLIGIBLE_DIGITS, 0.75 * scaled.min())
+        if not negligible.any():
+            break
+        weights[negligible] = 0
+    # A radius that is too small hides more than one that is too large. So where only the objectives speak, it
+    # grows towards the largest tropical root: the size beyond which its highest power outweighs the others.
+    powers, is_constrained = system[:, : len(atoms)].tocsc(), weights > _WEIGHTS[-1]
+    for _ in range(2):
+        scaled = sizes + system @ logarithms
+        for k, own in enumerate(map(slice, powers.indptr, powers.indptr[1:])):
+            rows, exponents = powers.indices[own], powers.data[own]
+            if len(rows) and not is_constrained[rows].any() and (lower := exponents < exponents.max()).any():
+                roots = (scaled[rows[lower]] - scaled[rows[~lower]].max()) / (
+                    exponents.max() - exponents[lower]
+                )
+                logarithms[k] += np.clip(roots.max(), 0, _MOST_GROWTH)
+    decades, rests = np.divmod(logarithms[: len(atoms)], 1)
+    return {v: short_size(rational(10 ** rests[k])) * fmpq(10) ** int(decades[k]) for v, k in place.items()}

@@ -1,0 +1,185 @@
+"""The back end for programs of any size: a general solver, and the dual of its solution moved inside the cone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+from scipy import sparse
+
+from sosproof import sdp
+from sosproof.moments import CompiledProgram, Dual
+from sosproof.moments.parts import Block, Condition, Products
+from sosproof.sdp import Solution
+from sosproof.sdp.choice import is_first_order
+from sosproof.sdp.program import Floats
+from sosproof.search.certificate.faces import simple_vectors_across, values_at
+from sosproof.search.certificate.interior import Interior
+from sosproof.search.certificate.margin import rounded
+from sosproof.search.certificate.relaxation import Certificate, Relaxation
+from sosproof.search.exact.lattice import null_space
+from sosproof.search.exact.points import Point
+from sosproof.search.run.budget import Budget
+
+# A first-order solver is asked for more digits only while the sign of the margin is unclear, in so many steps each.
+_TOLERANCES, _STEPS = (1e-3, 1e-5, 1e-7), 1500
+_MARGINS = (30, 1e3, 1e5)  # to ask of a solver, as multiples of what its last solution lacked
+_NOISE = 1e-7  # of an eigenvalue of the moments, whose mean is 1
+
+
+@dataclass
+class SparseFace:
+    relaxation: Relaxation
+    compiled: CompiledProgram
+    start: Solution | None
+    budget: Budget
+
+    @staticmethod
+    def whole(relaxation: Relaxation, budget: Budget) -> SparseFace:
+        compiled, start = relaxation.compiled, relaxation.start
+        if relaxation.zeros:
+            kept = (_vanishing(part, relaxation.zeros) for part in compiled.assembly.parts)
+            compiled = compiled.with_parts([part for part in kept if part])
+        compiled = compiled.pruned()
+        if start is None or compiled is not relaxation.compiled:
+            compiled, start = compiled.split(), None
+        return SparseFace(relaxation, compiled, start, budget)
+
+    def certificates(self) -> Iterator[Certificate]:
+        if self.compiled.assembly.cones.rows > self.compiled.assembly.cones.zero:
+            interior = Interior(self.compiled)
+            duals = self._below_optimum(interior) if self.relaxation.seeks_level else self._deepest(interior)
+            yield from filter(None, (rounded(self.relaxation, interior, dual) for dual in duals))
+
+    def _solve(self, program: sdp.ConicProgram, **settings: Any) -> Solution:
+        settings = {"time_limit": self.budget.remaining / 2, **settings}
+        settings |= {name: value for name, value in self.relaxation.settings.items() if value is not None}
+        return sdp.solve(program, self.budget.solver, **settings)
+
+    def _is_first_order(self, program: sdp.ConicProgram) -> bool:
+        return is_first_order(self.budget.solver or sdp.choose_solver(program, self.budget.remaining / 2))
+
+    def _margin_program(self, trace: Floats) -> tuple[sdp.ConicProgram, np.ndarray, float]:
+        """Its dual has the largest margin, up to 1, on the rows with a trace. If that is 0, its moments show why.
+
+        With it come the places of the assembly's rows, and the unit of the dual weights.
+        """
+        compiled, matrix, cones = self.compiled, self.compiled.assembly.matrix, self.compiled.assembly.cones
+        free = [compiled.normalization, *compiled.arguments] * self.relaxation.seeks_level
+        cost, traces = compiled.objective_rows[:1].toarray()[0], trace @ matrix
+        unit, extra = np.abs(cost).max(initial=0) or 1.0, sum(rows.shape[0] for rows in free)
+        rows = sparse.vstack([*free, matrix[: cones.zero], -traces[None], matrix[cones.zero :]], format="csc")
+        cones = replace(cones, zero=cones.zero + extra, nonnegative=cones.nonnegative + 1)
+        right = np.eye(1, cones.rows, cones.zero)[0] * trace.sum()
+        places = np.delete(np.arange(cones.rows), cones.zero)[extra:]
+        return sdp.ConicProgram(cost / unit - traces, -rows, right, cones), places, unit
+
+    def _deepest(self, interior: Interior) -> Iterator[Dual]:
+        program, places, unit = self._margin_program(interior.pivots.identity)
+        solution, is_rough = None, self._is_first_order(program)
+        for tolerance in _TOLERANCES if is_rough else [1e-9]:
+            solution = self._solve(
+                program, tolerance=tolerance, warm_start=solution, max_iterations=_STEPS * is_rough or None
+            )
+            if not solution.has_point or (margin := 1 - solution.y[program.cones.zero]) < -10 * tolerance:
+                return
+            weights = unit * (solution.y[places] + margin * interior.pivots.identity)
+            dual = interior.projected(interior.cleaned(Dual(self.compiled.assembly, 0, weights, [])))
+            if interior.margin(dual) >= interior.noise(dual):
+                yield dual
+
+    def _below_optimum(self, interior: Interior) -> Iterator[Dual]:
+        """Dual solutions with a margin, the best level first."""
+        compiled, conic, solution = self.compiled, self.compiled.conic, self.start
+
+        def with_margin(margin: float, **settings: Any) -> Solution:
+            shift = np.zeros(len(conic.b))
+            shift[compiled.conic_rows] = margin * interior.pivots.identity
+            found = self._solve(replace(conic, c=conic.c + conic.A.T @ shift), **settings)
+            return replace(found, program=conic, y=found.y + shift)
+
+        if solution is None:
+            # A margin from the start spares a first-order solver a second run.
+            margin = 10 * (self.relaxation.settings.get("tolerance") or 1e-6) * self._is_first_order(conic)
+            solution = with_margin(margin, time_limit=self.budget.remaining)
+            solution = solution if solution.has_point or not margin else with_margin(0)
+            if not solution.has_point:
+                return
+        start = interior.projected(interior.cleaned(compiled.dual(solution)))
+        margin, noise = interior.margin(start), interior.noise(start)
+        if margin >= noise:
+            yield start
+        wanted = max(noise, abs(margin) / 8)
+        shortfall = wanted + abs(margin)
+        # Often the only singular direction is the optimum's own, and a lower level is all that it takes.
+        trace = float(interior.pivots.identity @ np.abs(solution.slack[compiled.conic_rows]))
+        lower = interior.projected(replace(start, level=start.level - 4 * shortfall * trace))
+        yield from filter(None, [interior.first_inside(start, lower, wanted)])
+        needed = float(np.clip(shortfall / max(1, conic.objective_size), _TOLERANCES[-1], _TOLERANCES[0]))
+        tolerance = needed if is_first_order(solution.solver) else None
+        for factor in _MARGINS:
+            solution = with_margin(factor * shortfall, warm_start=solution, tolerance=tolerance)
+            if solution.has_point:
+                end = interior.projected(interior.cleaned(compiled.dual(solution)))
+                yield from filter(None, [interior.first_inside(start, end, wanted)])
+
+    def smaller(self) -> SparseFace | None:
+        """Every Gram matrix vanishes on the range of moments that satisfy the constraints and cost nothing."""
+        assembly, cones = self.compiled.assembly, self.compiled.assembly.cones
+        trace = np.concatenate(
+            [np.arange(cones.linear) >= cones.zero, *(sdp.pack(np.eye(k)) for k in cones.psd)]
+        )
+        program, places, _ = self._margin_program(trace.astype(float))
+        if not trace.any() or self._is_first_order(program):
+            return None
+        solution = sdp.solve(program, self.budget.solver, 1e-10, self.budget.remaining / 2)
+        if not solution.has_point or abs(1 - solution.y[program.cones.zero]) > 10 * _NOISE:
+            return None
+        spectra = [
+            _spectrum(part, solution.slack[places[rows]])
+            for part, rows in zip(assembly.parts, assembly.rows, strict=True)
+        ]
+        sizes = np.sort(np.concatenate([[0], *(values for values, _ in spectra)]).clip(min=_NOISE))
+        if sizes[-1] < 1e3 * _NOISE:
+            return None
+        below = int(np.argmax(sizes[1:] / sizes[:-1]))  # the widest gap parts the noise from the range
+        level, error = sizes[below], (sizes[below] / sizes[below + 1]) ** 0.5
+        parts: list[Condition] = []
+        for part, (values, vectors) in zip(assembly.parts, spectra, strict=True):
+            if not (values > level).any():
+                parts.append(part)
+            elif isinstance(part, Products) and values.min() <= level:
+                parts.append(part.restricted(np.flatnonzero(values <= level).tolist()))
+            elif isinstance(part, Block) and (
+                kept := simple_vectors_across(vectors[:, values > level], error)
+            ):
+                parts.append(part.combined([list(map(fmpq, vector)) for vector in kept]))
+        smaller = self.compiled.with_parts(parts).pruned()
+        return (
+            replace(self, compiled=smaller, start=None)
+            if smaller.size.rows < self.compiled.size.rows
+            else None
+        )
+
+
+def _spectrum(part: Condition, moments: Floats) -> tuple[Floats, Any]:
+    """Empty for a condition that is never shrunk."""
+    if isinstance(part, Block) and part.components == 1:
+        return np.linalg.eigh(sdp.unpack(moments, part.order))
+    return (moments if isinstance(part, Products) else np.zeros(0)), None
+
+
+def _vanishing(part: Condition, zeros: Sequence[Point]) -> Condition | None:
+    """Where the target vanishes, so does every summand of a certificate."""
+    if isinstance(part, Block):
+        values = [row for z in zeros if all(map(z.sign, part.factors)) for row in values_at(z, part.basis)]
+        part = part.combined(null_space(fmpq_mat(values))) if values else part
+        return part if part.basis else None
+    if isinstance(part, Products):
+        is_positive = np.array([[*(bool(z.sign(g)) for g in part.factors), True] for z in zeros])
+        kept = np.flatnonzero(~is_positive[:, part.choices].all(axis=2).any(axis=0)).tolist()
+        return part.restricted(kept) if kept else None
+    return part
