@@ -46,8 +46,12 @@ def guessed_frame(
     tiers = [[p for p in tier if not p.is_constant] for tier in tiers]
     centres = _centres(tiers)
     radii = _radii(atoms, tiers, centres)
-    # A centre of about the radius's size gains nothing, and would cost the problem its sparsity.
-    far = {v: c for v, c in centres.items() if not radii[v] / 64 <= abs(c) <= 4 * radii[v]}
+    # Unless the shift cancels more terms than it makes, a centre within a few radii is not worth having.
+    is_sparser = (
+        bool(centres)
+        and sum(len(_shifted(p, centres).terms) - len(p.terms) for tier in tiers for p in tier) < 0
+    )
+    far = {v: c for v, c in centres.items() if is_sparser or abs(c) > 4 * radii[v]}
     if len(far) < len(centres):
         radii = _radii(atoms, tiers, far)
     for v, centre in far.items():

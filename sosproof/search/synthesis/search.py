@@ -16,10 +16,12 @@ from sosproof.search.run.budget import Budget, OutOfTime
 from sosproof.search.sos_program_result import Values
 from sosproof.search.synthesis import Requirement
 from sosproof.search.synthesis.denominators import Multiplied
-from sosproof.search.synthesis.identity import Ceiling, Identity, frames_for, least_degree
+from sosproof.search.synthesis.identity import Identity, frames_for, least_degree
 
 _MOST_EXTRA_DEGREE, _HIGHEST_POWER = 8, 2
 _GAIN_OF_A_DENOMINATOR = 1e-4  # a proof with one has no degree, so it must gain more than a solver's error
+_FAR_BETTER = 1000
+_LEAST_LEVEL = 0.1  # beside the coefficients; nearer to zero, a solver's error is no smaller
 _SECONDS_FOR_SHORT_NUMBERS = 1.0
 _SECONDS_FOR_A_BETTER_OPTIMUM = 0.5  # the largest estimate at which a solved program is tried again
 
@@ -65,7 +67,7 @@ def search(
                 reason = reason if power else f"no certificate of degree up to {max(degrees)} was found"
                 if found := _improved(best, identity, multiplied, gain, tolerance, budget):
                     budget.offer(best := found)
-                    if found.ceiling in (None, inf):
+                    if gain is None or found.ceiling == inf:
                         return found
             stalls = stalls + 1 if best is before else 0
             if max_degree is None and (best or power) and stalls > (not power):
@@ -81,23 +83,33 @@ def _improved(
     tolerance: float,
     budget: Budget,
 ) -> Values | None:
-    if (ceiling := Ceiling(inf) if gain is None else identity.ceiling(gain, budget)) is None:
-        return None
-    pins, top = [Polynomial.of(0)], None if gain is None else inf
-    if gain is not None and ceiling.level < inf:
-        value = ceiling.origin + ceiling.unit * rational(ceiling.level)
-        size = yardstick(value, ceiling.unit * rational(max(1, abs(ceiling.level))), ceiling.unit)
-        values = _values_below(value, ceiling.origin, size, tolerance)
-        if best:
-            reached = substitute(gain, {u: Polynomial.of(c) for u, c in best.numbers.items()}).constant_term
-            least = rational(max(tolerance, _GAIN_OF_A_DENOMINATOR * any(multiplied.denominators)))
-            values = takewhile(lambda v: v > reached + least * size, values)
-        pins, top = [gain - v for v in values], as_float(value)
-    for pinned in pins:
+    def solved(pinned: Polynomial) -> Values | None:
         found = identity.solved(pinned, {}, budget)
-        if found := found and multiplied.restored(_simplified(found, identity, pinned, budget), budget):
-            return replace(found, ceiling=top)
-    return None
+        return found and multiplied.restored(_simplified(found, identity, pinned, budget), budget)
+
+    if gain is None:
+        return solved(Polynomial.of(0))
+    if (ceiling := identity.ceiling(gain, budget)) is None:
+        return None
+    if (
+        ceiling.level == inf
+    ):  # a solver says so of a badly scaled program too, so far better values must exist
+        found = best or solved(Polynomial.of(0))
+        if found and identity.solved(gain - _FAR_BETTER * (1 + abs(_at(gain, found))), {}, budget):
+            return replace(found, ceiling=inf)
+        return None if best else found
+    top = ceiling.origin + ceiling.unit * rational(ceiling.level)
+    size = yardstick(top, ceiling.unit * rational(max(_LEAST_LEVEL, abs(ceiling.level))), ceiling.unit)
+    values = _values_below(top, ceiling.origin, size, tolerance)
+    if best:
+        least = rational(max(tolerance, _GAIN_OF_A_DENOMINATOR * any(multiplied.denominators)))
+        values = takewhile((_at(gain, best) + least * size).__lt__, values)
+    found = next(filter(None, (solved(gain - value) for value in values)), None)
+    return found and replace(found, ceiling=as_float(top))
+
+
+def _at(gain: Polynomial, found: Values) -> fmpq:
+    return substitute(gain, {u: Polynomial.of(c) for u, c in found.numbers.items()}).constant_term
 
 
 def _simplified(found: Values, identity: Identity, pinned: Polynomial, budget: Budget) -> Values:
