@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from sosproof.algebra import Hypothesis, InputError
 from sosproof.algebra.files import read_text
-from sosproof.kernel import Proof
-from sosproof.kernel.checking import load
 from sosproof.language.labels import labelled
+from sosproof.proof import Proof, load
 
 FOLDER = Path(__file__).parent
 GROUPS = {

@@ -6,7 +6,6 @@ Run it as `python -m sosproof.certificates.freeze [GROUP ...]`.
 import sys
 from collections.abc import Callable, Sequence
 
-from sosproof.algebra.files import write_atomically
 from sosproof.certificates.build import gaussians, instances, mixture_instances
 from sosproof.certificates.build.contraction import frobenius_contraction
 from sosproof.certificates.build.covariance import covariance_frobenius_inequality, robust_covariance
@@ -15,8 +14,8 @@ from sosproof.certificates.build.projectors import subspace_recovery
 from sosproof.certificates.build.sources import written
 from sosproof.certificates.build.thresholds import threshold
 from sosproof.certificates.catalog import FOLDER, GROUPS, frozen_path
-from sosproof.kernel import Proof
-from sosproof.kernel.writing import dumps
+from sosproof.proof import Proof
+from sosproof.writing import save
 
 _BUILT: dict[str, Callable[[], Sequence[Proof]]] = {
     "toolkit": lambda: [frobenius_contraction(), *threshold()[1:]],
@@ -49,7 +48,7 @@ def freeze(groups: Sequence[str]) -> None:
     for group in groups:
         path = frozen_path(group)
         proofs = build(group)
-        write_atomically(path, dumps(proofs))
+        save(proofs, path)
         print(f"{group}: {len(proofs)} theorems, {path.stat().st_size / 1000:.0f} kB")
 
 

@@ -39,11 +39,11 @@ if TYPE_CHECKING:
     from sosproof.algorithms.common.certificate import Certificate
     from sosproof.algorithms.guarantees.error_bounds import ErrorBound
     from sosproof.algorithms.guarantees.properties import DataCertificate
-    from sosproof.kernel import Proof
     from sosproof.language.checking import check
     from sosproof.language.report import Report
     from sosproof.language.written import check_file, check_text
     from sosproof.moments import Infeasible, PseudoDistribution, SolverFailure, Unbounded
+    from sosproof.proof import Proof
     from sosproof.search.batch import prove_batch
     from sosproof.search.batch.journal import BatchResult
     from sosproof.search.certificate.bound import ProvedBound, prove_bound
@@ -74,7 +74,7 @@ _HOMES = {
     "algorithms.guarantees.properties": "DataCertificate",
     "algorithms.guarantees.error_bounds": "ErrorBound",
     "algorithms.clustering.verification": "Verification",
-    "kernel": "Proof",
+    "proof": "Proof",
     "language.checking": "check",
     "language.report": "Report",
     "language.written": "check_file check_text",

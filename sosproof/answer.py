@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from sosproof import writing
 from sosproof.algebra import InputError
-from sosproof.algebra.files import PathLike, write_atomically
-from sosproof.kernel import Proof
-from sosproof.kernel.writing import dumps
+from sosproof.algebra.files import PathLike
+from sosproof.proof import Proof
 
 
 class Answer:
@@ -25,4 +25,4 @@ class Answer:
         if not proofs or len(proofs) < len(self._theorems):
             status = getattr(self, "status", "unknown")
             raise InputError(f"there is no proof to save, since the status is {status}")
-        write_atomically(path, dumps(proofs))
+        writing.save(proofs, path)

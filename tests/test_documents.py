@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sosproof.kernel.replay import loads
+from sosproof.proof import loads
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -10,7 +10,7 @@ from sosproof.certificates.build.signs import (
     mean_of,
     sign_vectors,
 )
-from sosproof.kernel import Proof
+from sosproof.proof import Proof
 
 _MOST_T = {1: 6, 2: 4, 3: 2}  # by dimension; past it the expanded statement takes minutes
 

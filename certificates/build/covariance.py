@@ -28,8 +28,9 @@ from sosproof.certificates.build.notation import (
 )
 from sosproof.certificates.build.sources import written
 from sosproof.certificates.build.systems import corruption, parameters
-from sosproof.kernel import Proof, Step
-from sosproof.kernel.derived import constant, square
+from sosproof.kernel import Step
+from sosproof.proof import Proof
+from sosproof.rules.derived import constant, square
 from sosproof.rules.terms import Term
 
 _EPS, _C = real("eps", 0), real("c", 0)

@@ -7,8 +7,9 @@ from flint import fmpq
 from sosproof import kernel
 from sosproof.algebra import Hypothesis, Monomial, Polynomial, ProofError, Relation, Variable
 from sosproof.algebra.atoms import monomial
-from sosproof.kernel import Proof, Step
-from sosproof.kernel.primitives import brief
+from sosproof.kernel import Step
+from sosproof.kernel.messages import brief
+from sosproof.proof import Proof
 from sosproof.rules.rebuilding import applied
 from sosproof.rules.sums import is_plain, plainly_nonnegative
 from sosproof.rules.terms import Argument, Term

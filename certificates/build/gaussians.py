@@ -26,7 +26,7 @@ from sosproof.certificates.build.notation import (
 )
 from sosproof.certificates.build.signs import gaussian_moment
 from sosproof.certificates.build.witnesses import hermite_witness
-from sosproof.kernel import Proof
+from sosproof.proof import Proof
 from sosproof.rules.terms import Term
 
 MOST_MOMENTS = 1_000

@@ -29,7 +29,8 @@ from sosproof.certificates.build.notation import (
 from sosproof.certificates.build.projectors import subspace_recovery
 from sosproof.certificates.build.sources import written
 from sosproof.certificates.build.systems import corruption
-from sosproof.kernel import Proof, Step
+from sosproof.kernel import Step
+from sosproof.proof import Proof
 from sosproof.rules.terms import Term
 
 CORNERS = [(1, 1), (1, -1), (-1, 1), (-1, -1)]  # isotropic, with bounded variance and kurtosis at 2

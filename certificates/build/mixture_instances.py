@@ -27,8 +27,9 @@ from sosproof.certificates.build.notation import (
 )
 from sosproof.certificates.build.systems import parameters
 from sosproof.certificates.build.witnesses import homogenised, nonnegative_form
-from sosproof.kernel import Proof, Step
-from sosproof.kernel.derived import square
+from sosproof.kernel import Step
+from sosproof.proof import Proof
+from sosproof.rules.derived import square
 from sosproof.rules.terms import Term
 
 LINE = [(-1,), (0,), (1,), (99,), (100,), (101,)]

@@ -6,7 +6,7 @@ from sosproof.certificates.build.drafting import Draft, at, have
 from sosproof.certificates.build.notation import mean, real, sample
 from sosproof.certificates.build.sources import source_text, written
 from sosproof.certificates.build.thresholds import threshold
-from sosproof.kernel import Proof
+from sosproof.proof import Proof
 from sosproof.rules import combination
 from sosproof.rules.rebuilding import applied
 from sosproof.rules.terms import Term

@@ -33,8 +33,8 @@ from sosproof.certificates.build.signs import (
 )
 from sosproof.certificates.build.sources import written
 from sosproof.certificates.build.witnesses import hermite_witness
-from sosproof.kernel import Proof
-from sosproof.kernel.derived import square
+from sosproof.proof import Proof
+from sosproof.rules.derived import square
 from sosproof.rules.means import signed_power
 from sosproof.rules.terms import Term
 

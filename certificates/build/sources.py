@@ -4,8 +4,8 @@ from functools import cache
 
 from sosproof.algebra.files import read_text
 from sosproof.certificates.catalog import FOLDER
-from sosproof.kernel import Proof
 from sosproof.language.written import check_text
+from sosproof.proof import Proof
 
 
 def source_text(group: str) -> str:

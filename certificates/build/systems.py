@@ -17,7 +17,7 @@ from sosproof.certificates.build.notation import (
     vector,
 )
 from sosproof.kernel import Step
-from sosproof.kernel.derived import square
+from sosproof.rules.derived import square
 from sosproof.rules.terms import Term
 
 

@@ -10,8 +10,8 @@ from sosproof.algebra import InputError, Polynomial, rational
 from sosproof.algebra.numbers import Number
 from sosproof.certificates.build.drafting import Draft, have
 from sosproof.certificates.build.notation import real
-from sosproof.kernel import Proof
-from sosproof.kernel.derived import square
+from sosproof.proof import Proof
+from sosproof.rules.derived import square
 from sosproof.rules.terms import Term
 
 MOST_TRIALS = 60

@@ -55,6 +55,11 @@ class Variable(Atom):
         require_within("degree", weight)
         return _variable(name, tuple(map(checked_index, indices)), weight)
 
+    @property
+    def kind(self) -> str:
+        """The word that declares it."""
+        return ("sample" if self.weight else "data") if self.indices else ("real" if self.weight else "param")
+
     def renamed(self, names: Mapping[str, str]) -> Variable:
         return _variable(self.name, tuple(names.get(i, i) for i in self.indices), self.weight)
 

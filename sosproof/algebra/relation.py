@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any, Literal, NamedTuple
 
 from flint import fmpq
@@ -24,6 +25,9 @@ class Written(NamedTuple):
     left: Expression
     operator: str
     right: Expression
+
+    def walk(self) -> Iterator[Expression]:
+        return chain(self.left.walk(), self.right.walk())
 
 
 @dataclass(frozen=True)

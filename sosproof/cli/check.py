@@ -9,13 +9,13 @@ from typing import Any, NoReturn
 import click
 
 from sosproof.algebra.allowance import time_allowance
-from sosproof.algebra.files import is_written, write_atomically
+from sosproof.algebra.files import is_written
 from sosproof.cli import common
-from sosproof.kernel import Proof
-from sosproof.kernel.checking import insist, load, select
-from sosproof.kernel.writing import dumps
+from sosproof.kernel.checking import insist, select
 from sosproof.language.migration import general_domains
 from sosproof.language.report import EXIT_STATUS, summary
+from sosproof.proof import Proof, load
+from sosproof.writing import save
 
 
 @click.command("check", cls=common.MathCommand)
@@ -68,7 +68,7 @@ def _chosen(
     compared = insist(select(proofs, theorem), claim or None, assume or None, variables)
     proofs = proofs if theorem is None else [compared]
     if output is not None:
-        write_atomically(output, dumps(proofs))
+        save(proofs, output)
     return proofs
 
 

@@ -11,7 +11,7 @@ from sosproof.cli import common
 
 if TYPE_CHECKING:
     from sosproof.certificates.catalog import Entry
-    from sosproof.kernel import Proof
+    from sosproof.proof import Proof
 
 
 _NUMBERING = "Statements are numbered as in Bakshi's thesis, whose chapters are these papers."
@@ -28,9 +28,8 @@ def command(name: str | None, check: bool, output: Path | None, as_json: bool) -
 
     NAME is a group, to list, or a theorem, to state in full.
     """
-    from sosproof.algebra.files import write_atomically
     from sosproof.certificates import catalog
-    from sosproof.kernel.writing import dumps
+    from sosproof.writing import save
 
     if output and name is None:
         raise click.UsageError("-o needs the NAME of a theorem or a group")
@@ -38,7 +37,7 @@ def command(name: str | None, check: bool, output: Path | None, as_json: bool) -
     entries = [catalog.entry(name)] if name is not None and single else catalog.entries(name)
     proofs = [catalog.theorem(entry.name) for entry in entries] if check or single or output else []
     if output:
-        write_atomically(output, dumps(proofs))
+        save(proofs, output)
     if single:
         record = entries[0]._asdict() | _statement(proofs[0])
         common.finish(common.VALID, as_json, record, lambda: _page(entries[0], proofs[0]))
@@ -77,7 +76,7 @@ def _listing(entries: "list[Entry]", checked: bool) -> str:
 
 
 def _page(entry: "Entry", proof: "Proof") -> str:
-    from sosproof.kernel.primitives import brief
+    from sosproof.kernel.messages import brief
 
     statement = [brief(line, 600) for line in str(proof).splitlines()]
     use = f"In a .sos file: `import {entry.group}`, then `by {entry.name}(...) from ...`."

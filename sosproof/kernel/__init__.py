@@ -1,6 +1,9 @@
-"""The trusted core: primitive rules, the steps that they make, and finished proofs."""
+"""The trusted core: primitive rules, the steps that they make, and theorems."""
+
+from typing import TYPE_CHECKING
 
 from sosproof.kernel.primitives import (
+    Step,
     absurd,
     add,
     assume,
@@ -19,11 +22,21 @@ from sosproof.kernel.primitives import (
     transitivity,
     weaken,
 )
-from sosproof.kernel.proof import Proof
-from sosproof.kernel.step import Step, steps_under
+from sosproof.kernel.theorem import Theorem
+from sosproof.kernel.walk import steps_under
 
 __all__ = [
-    "Proof", "Step", "absurd", "add", "assume", "average", "cases", "define", "divide", "equate",
+    "Step", "Theorem", "absurd", "add", "assume", "average", "cases", "define", "divide", "equate",
     "instantiate", "multiply", "note", "product", "rename", "squares", "steps_under", "substitute",
     "transitivity", "weaken",
 ]  # fmt: skip
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> type:
+        """`sosproof.kernel.Proof` is an old path, kept for the scripts that use it."""
+        if name != "Proof":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from sosproof.proof import Proof
+
+        return Proof

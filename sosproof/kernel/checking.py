@@ -1,23 +1,17 @@
-"""`check`: the theorem that a file proves, compared with the one that the caller expects."""
+"""The theorem that a file proves, compared with the one that the caller expects."""
 
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from sosproof.algebra import Hypothesis, InputError, Polynomial, ProofError, Relation, Variable, substitute
 from sosproof.algebra.atoms import quoted
-from sosproof.algebra.files import PathLike, read_text
 from sosproof.algebra.relation import domain
 from sosproof.kernel.messages import brief
-from sosproof.kernel.proof import Proof
-from sosproof.kernel.replay import Migration, loads
+from sosproof.kernel.reader import T
+from sosproof.kernel.theorem import Theorem
 
 
-def load(path: PathLike, migration: Migration | None = None) -> list[Proof]:
-    """Check a proof file and return all of its theorems."""
-    return loads(read_text(path), migration)
-
-
-def select(proofs: list[Proof], name: str | None) -> Proof:
+def select(proofs: list[T], name: str | None) -> T:
     """The theorem of that name; without one, the last."""
     named = [proof for proof in proofs if name in (None, proof.name)]
     if not named:
@@ -27,7 +21,7 @@ def select(proofs: list[Proof], name: str | None) -> Proof:
     return named[-1]
 
 
-def insist(proof: Proof, claim: Any = None, assume: Any = None, variables: Any = ()) -> Proof:
+def insist(proof: T, claim: Any = None, assume: Any = None, variables: Any = ()) -> T:
     """Raise ProofError unless the proof shows the claim, from these hypotheses and no others.
 
     They are read as `prove` reads them, with the caller's `variables`: the file has no say in their meaning.
@@ -67,7 +61,7 @@ def insist(proof: Proof, claim: Any = None, assume: Any = None, variables: Any =
 
 
 def _counterparts(
-    proof: Proof, expected: Iterable[Variable], declared: Collection[Variable]
+    proof: Theorem, expected: Iterable[Variable], declared: Collection[Variable]
 ) -> dict[Variable, Variable]:
     """The file's variable for each of the caller's that differs only in weight, or is a special case."""
     stated, found = {v.name: v for v in proof.variables}, {}
@@ -87,7 +81,7 @@ def _described(v: Variable) -> str:
     return f"a {'sample' if v.indices else 'real'} variable{indices} of weight {v.weight}"
 
 
-def _readings(proof: Proof, wanted: Relation) -> list[Relation]:
+def _readings(proof: Theorem, wanted: Relation) -> list[Relation]:
     return [
         r for have in proof.claims for r in ([have] if wanted.kind == "==" else [have, *_weakenings(have)])
     ]

@@ -1,9 +1,16 @@
-"""The primitive rules. Each takes its premises first, checks them, and fails under its own name."""
+"""Steps, and the primitive rules that alone make them.
+
+Each rule takes its premises first, checks them, and fails under its own name.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from sosproof.algebra import Call, Hypothesis, Polynomial, ProofError, Relation, Variable, rational
 from sosproof.algebra import substitution as terms_in
+from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.atoms import monomial_degree
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.gram import expand_squares
@@ -13,9 +20,105 @@ from sosproof.algebra.relation import Kind, defining_facts, domain
 from sosproof.algebra.substitution import Substitution, Tables
 from sosproof.kernel import degree
 from sosproof.kernel.degree import NO_DEGREE, Cost
-from sosproof.kernel.messages import as_word
-from sosproof.kernel.messages import brief as brief
-from sosproof.kernel.step import Step, _derive
+from sosproof.kernel.messages import as_word, brief
+
+_INEQUALITIES: tuple[Kind, Kind] = (">=", ">")
+_SEAL = object()
+
+
+class Step:
+    """Only the rules below make one, so holding a step is holding a theorem.
+
+    It means: for every sample size, wherever the hypotheses hold, the conclusion holds at its indices.
+    `rule`, `premises` and `arguments` record the call that made it.
+    """
+
+    __slots__ = ("_hypotheses", "arguments", "conclusion", "cost", "premises", "rule")
+    rule: str
+    premises: tuple[Step, ...]
+    arguments: Mapping[str, Any]
+    conclusion: Relation
+    cost: Cost
+    _hypotheses: frozenset[Hypothesis] | None
+
+    def __init__(self, seal: object, **fields: Any) -> None:
+        if seal is not _SEAL:
+            raise ProofError("only the primitive rules can make a step")
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise ProofError("a step cannot be changed")
+
+    @property
+    def polynomial(self) -> Polynomial:
+        return self.conclusion.polynomial
+
+    @property
+    def kind(self) -> Kind:
+        return self.conclusion.kind
+
+    @property
+    def degree(self) -> int | None:
+        return self.cost.degree
+
+    @property
+    def hypotheses(self) -> frozenset[Hypothesis]:
+        # Most rules just unite their premises' sets. Doing that on demand keeps long proofs linear.
+        if self._hypotheses is None:
+            check_allowances()
+            found: set[Hypothesis] = set()
+            seen, pending = set(self.premises), list(self.premises)
+            while pending:
+                step = pending.pop()
+                if step._hypotheses is None:
+                    pending += [premise for premise in step.premises if premise not in seen]
+                    seen.update(step.premises)
+                else:
+                    found |= step._hypotheses
+            object.__setattr__(self, "_hypotheses", frozenset(found))
+        return self._hypotheses or frozenset()
+
+    def holds_for_all(self, variables: frozenset[Variable]) -> bool:
+        """Whether they are arbitrary in it: none of its hypotheses says anything of their values."""
+        return not variables or all(h.free_symbols.isdisjoint(variables) for h in self.hypotheses)
+
+    def gives(self, wanted: Hypothesis) -> bool:
+        check_allowances()
+        return self.conclusion.implies(wanted.relation) and self.holds_for_all(wanted.for_all)
+
+    def __add__(self, other: Step) -> Step:
+        return add([self, other]) if isinstance(other, Step) else NotImplemented
+
+    def __mul__(self, other: Step | Operand) -> Step:
+        """Times another step or a nonnegative number; an equality times any polynomial."""
+        if isinstance(other, Step):
+            return product(self, other)
+        if self.kind == "==":
+            return multiply(self, other)
+        if not (number := Polynomial.of(other)).is_constant:
+            raise ProofError(f"an inequality can be multiplied by a number or a proved fact, not by {number}")
+        return product(self, squares([(number.constant_term, 1)]))
+
+    __rmul__ = __mul__
+
+    def __repr__(self) -> str:
+        return f"<{self.rule}: {self.conclusion}>"
+
+
+def _derive(
+    rule: str,
+    premises: Iterable[Step],
+    conclusion: Relation,
+    cost: Cost,
+    assumed: Iterable[Hypothesis] | None = None,
+    /,
+    **arguments: Any,
+) -> Step:
+    """Make a step. Without `assumed` it rests on all that its premises rest on."""
+    hypotheses = None if assumed is None else frozenset(assumed)
+    call = {"rule": rule, "premises": tuple(premises), "arguments": arguments}
+    return Step(_SEAL, **call, conclusion=conclusion, cost=cost, _hypotheses=hypotheses)
 
 
 def require_implies(rule: str, have: Relation, need: Relation) -> None:
@@ -98,7 +201,7 @@ def average(premise: Step, index: str = "i") -> Step:
     for h in premise.hypotheses:
         if index in h.open_indices:
             raise ProofError(f"average: the open assumption {brief(h)} mentions the index {index}")
-    conclusion = Relation(terms_in.average(premise.polynomial, index), premise.conclusion.kind)
+    conclusion = Relation(terms_in.average(premise.polynomial, index), premise.kind)
     return _derive("average", (premise,), conclusion, premise.cost, premise.hypotheses, index=index)
 
 
@@ -148,7 +251,7 @@ def instantiate(premise: Step, size: int, tables: Tables, at: Mapping[str, int] 
             assumed.append(Hypothesis(instance, h.for_all))
     ratio = degree.stretch((v, entry) for v, entries in tables.items() for entry in entries)
     cost = degree.of_substitution(premise.cost, ratio, _any_quantified(premise))
-    conclusion = Relation(written_out(premise.polynomial, at), premise.conclusion.kind)
+    conclusion = Relation(written_out(premise.polynomial, at), premise.kind)
     return _derive("instantiate", (premise,), conclusion, cost, assumed, size=size, tables=tables, at=at)
 
 
@@ -161,7 +264,7 @@ def transitivity(lemma: Step, *proofs: Step) -> Step:
         h: proof
         for h in lemma.hypotheses
         for proof in by_polynomial.get(h.relation.polynomial, ())
-        if proof.conclusion.implies(h.relation) and _is_general_enough(proof, h)
+        if supplies(proof, h)
     }
     wanted = {h.relation.polynomial for h in supplied}
     for proof in proofs:
@@ -176,16 +279,16 @@ def divide(premise: Step, positive: Step, quotient: Operand) -> Step:
     """From `q > 0` and a relation on `q*p`, the same relation on p."""
     p = Polynomial.of(quotient)
     _require("divide", positive.kind == ">", "the divisor is not shown to be strictly positive")
-    require_implies("divide", premise.conclusion, Relation(positive.polynomial * p, premise.conclusion.kind))
+    require_implies("divide", premise.conclusion, Relation(positive.polynomial * p, premise.kind))
     cost = NO_DEGREE if positive.polynomial.degree else degree.of_sum([premise.cost, positive.cost])
-    return _derive("divide", (premise, positive), Relation(p, premise.conclusion.kind), cost, quotient=p)
+    return _derive("divide", (premise, positive), Relation(p, premise.kind), cost, quotient=p)
 
 
 def cases(if_nonnegative: Step, if_negative: Step, split: Operand) -> Step:
     """What follows from `split >= 0`, and also from `-split > 0`, holds without either."""
     s = Polynomial.of(split)
     same_kind = if_nonnegative.kind == if_negative.kind
-    conclusion = Relation(if_nonnegative.polynomial, if_nonnegative.conclusion.kind if same_kind else ">=")
+    conclusion = Relation(if_nonnegative.polynomial, if_nonnegative.kind if same_kind else ">=")
     require_implies("cases", if_negative.conclusion, conclusion)
     first = if_nonnegative.hypotheses - {Hypothesis(Relation(s, ">="), local=True)}
     second = if_negative.hypotheses - {Hypothesis(Relation(-s, kind), local=True) for kind in _INEQUALITIES}
@@ -228,9 +331,6 @@ def note(
     return _derive("note", (premise, *inputs), conclusion, cost, assumed, name=name, label=label, shown=shown)
 
 
-_INEQUALITIES: tuple[Kind, Kind] = (">=", ">")
-
-
 def _for_kind(cost: Cost, kind: str) -> Cost:
     return cost if kind == "==" else cost._replace(two_sided=False)
 
@@ -249,7 +349,7 @@ def _refuse_capture(rule: str, h: Hypothesis, terms: Iterable[Polynomial]) -> No
         raise ProofError(f"{rule}: the hypothesis {brief(h)} would capture {min(captured).name}")
 
 
-def _is_general_enough(proof: Step, h: Hypothesis) -> bool:
-    """What the hypothesis quantifies over must be arbitrary in the proof."""
+def supplies(proof: Step, h: Hypothesis) -> bool:
+    """Whether it concludes the hypothesis, with what that quantifies over arbitrary in the proof."""
     others = proof.hypotheses if h.bound_indices else ()
-    return proof.holds_for_all(h.for_all) and all(g.open_indices.isdisjoint(h.bound_indices) for g in others)
+    return proof.gives(h) and all(g.open_indices.isdisjoint(h.bound_indices) for g in others)

@@ -5,9 +5,9 @@ from typing import Any
 from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.errors import OutOfTime, UnfinishedCheck
 from sosproof.algebra.files import PathLike, is_written
-from sosproof.kernel import Proof
-from sosproof.kernel.checking import insist, load, select
+from sosproof.kernel.checking import insist, select
 from sosproof.language.migration import general_domains
+from sosproof.proof import Proof, load
 
 
 def check(

@@ -9,11 +9,11 @@ from sosproof import kernel, rules
 from sosproof.algebra import FALSE, Call, Expression, Polynomial, Relation
 from sosproof.algebra.relation import defining_facts, domain
 from sosproof.kernel import Step
-from sosproof.kernel.derived import by_contradiction, negation, product_of, root, square, suppose
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.language.diagnostics import Failure
 from sosproof.language.facts import Fact, Use, supposed_by
 from sosproof.rules import MissingFact, combination, linear
+from sosproof.rules.derived import by_contradiction, negation, product_of, root, square, suppose
 from sosproof.rules.terms import constant_of
 
 Justification = Callable[[Use], list[Step]]

@@ -1,6 +1,7 @@
 """The names that an author gave, read back from a proof."""
 
-from sosproof.kernel import Proof, Step
+from sosproof.kernel import Step
+from sosproof.proof import Proof
 
 
 def labelled(proof: Proof) -> dict[str, Step]:

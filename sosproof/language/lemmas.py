@@ -6,9 +6,10 @@ from itertools import islice, permutations
 from sosproof import kernel
 from sosproof.algebra import Expression, Hypothesis, Polynomial, Variable
 from sosproof.algebra.scope import Scope
-from sosproof.kernel import Proof, Step
+from sosproof.kernel import Step
 from sosproof.language.diagnostics import Failure, suggestion
 from sosproof.language.facts import Use
+from sosproof.proof import Proof
 from sosproof.rules import MissingFact, combination, linear
 from sosproof.rules.composition import at_written_terms
 from sosproof.rules.rebuilding import applied, at_terms

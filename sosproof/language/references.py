@@ -12,12 +12,12 @@ from sosproof.algebra.atoms import DEFAULT_INDICES
 from sosproof.algebra.scope import averaged_index, plain_name
 from sosproof.algebra.syntax import Node
 from sosproof.kernel import Step
-from sosproof.kernel.derived import constant, product_of
 from sosproof.language.diagnostics import Failure, Skipped, suggestion
 from sosproof.language.facts import Fact, Use, supposed_by
 from sosproof.language.names import Names
 from sosproof.language.statements import Statement
 from sosproof.rules.composition import at_written_terms
+from sosproof.rules.derived import constant, product_of
 from sosproof.rules.rebuilding import at_terms
 from sosproof.rules.terms import exponent_of
 

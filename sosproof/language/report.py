@@ -9,9 +9,9 @@ from typing import Any
 from sosproof.algebra import InputError, ProofError
 from sosproof.algebra.errors import UnfinishedCheck
 from sosproof.answer import Answer
-from sosproof.kernel import Proof
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.language.diagnostics import Diagnostic, Status
+from sosproof.proof import Proof
 
 EXIT_STATUS: dict[Status, int] = {"proved": 0, "invalid": 1, "unreadable": 2, "unknown": 3}
 _MOST_ROWS = 60

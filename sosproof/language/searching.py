@@ -13,7 +13,7 @@ from sosproof.algebra.allowance import unmetered
 from sosproof.algebra.point_text import point_text
 from sosproof.algebra.relation import domain
 from sosproof.kernel import Step
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.language.diagnostics import Failure
 from sosproof.language.facts import Fact, Use
 from sosproof.language.justifications import listing

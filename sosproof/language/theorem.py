@@ -10,9 +10,8 @@ from sosproof.algebra import Hypothesis, InputError, LimitError, ProofError
 from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.errors import Exhausted, OutOfTime
 from sosproof.algebra.syntax import Node
-from sosproof.kernel import Proof, Step
-from sosproof.kernel.derived import suppose
-from sosproof.kernel.primitives import brief
+from sosproof.kernel import Step
+from sosproof.kernel.messages import brief
 from sosproof.language.diagnostics import Diagnostic, Failure, Skipped, suggestion
 from sosproof.language.facts import Fact, Use, supposed_by
 from sosproof.language.justifications import JUSTIFICATIONS, DoesNotFollow, listing
@@ -22,7 +21,9 @@ from sosproof.language.references import References
 from sosproof.language.report import StepReport, TheoremReport
 from sosproof.language.searching import Searcher
 from sosproof.language.statements import Statement
+from sosproof.proof import Proof
 from sosproof.rules import MissingFact, combination
+from sosproof.rules.derived import suppose
 
 Theorems = Mapping[str, Sequence[Proof | None]]  # None for one that is not proved; several if imports clash
 _LABELLED = ("assume", "suppose", "have", "show")

@@ -13,8 +13,6 @@ from sosproof.algebra.allowance import memory_allowance, time_allowance
 from sosproof.algebra.bounds import current_limits
 from sosproof.algebra.errors import Exhausted
 from sosproof.algebra.files import PathLike, read_text
-from sosproof.kernel import Proof
-from sosproof.kernel.replay import loads
 from sosproof.language.diagnostics import Diagnostic, Failure, Source, Span, suggestion
 from sosproof.language.migration import general_domains
 from sosproof.language.names import Names
@@ -22,6 +20,7 @@ from sosproof.language.report import Report
 from sosproof.language.searching import Searcher
 from sosproof.language.statements import Statement, statements
 from sosproof.language.theorem import TheoremChecker, as_failure
+from sosproof.proof import Proof, loads
 from sosproof.search.run.options import check_search_options
 
 Exports = dict[str, Proof | None]

@@ -10,7 +10,7 @@ from sosproof import kernel
 from sosproof.algebra import InputError, Polynomial, Relation, average, rename
 from sosproof.algebra.atoms import DEFAULT_INDICES, checked_index
 from sosproof.kernel import Step
-from sosproof.kernel.derived import product_of, square
+from sosproof.rules.derived import product_of, square
 from sosproof.rules.means import am_gm, even_tangent_gap, hurwitz, signed_power, tangent_gap, triangle
 from sosproof.rules.support import Given, Premises, specialised
 from sosproof.rules.terms import Argument, Term, exponent_of

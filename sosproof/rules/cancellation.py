@@ -3,7 +3,7 @@
 from sosproof import kernel
 from sosproof.algebra import InputError, Polynomial
 from sosproof.kernel import Step
-from sosproof.kernel.derived import square
+from sosproof.rules.derived import square
 from sosproof.rules.means import even_tangent_gap, signed_power, tangent_gap
 from sosproof.rules.sums import total
 from sosproof.rules.support import Given, Premises, specialised

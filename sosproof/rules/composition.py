@@ -19,36 +19,36 @@ from sosproof.algebra import substitution as terms_in
 from sosproof.algebra.application import substituted_in
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.numbers import whole_number
-from sosproof.kernel import Proof, Step
-from sosproof.kernel.derived import restate, times
-from sosproof.kernel.primitives import brief
+from sosproof.kernel import Step, Theorem
+from sosproof.kernel.messages import brief
+from sosproof.rules.derived import restate
 from sosproof.rules.rebuilding import applied
 from sosproof.rules.sums import combination
 from sosproof.rules.terms import Term
 
 
-def add(first: Proof, second: Proof) -> Proof:
-    if not isinstance(second, Proof):
+def add(first: Theorem, second: Theorem) -> Theorem:
+    if not isinstance(second, Theorem):
         raise InputError(f"a proof can be added to a proof, not to {second!r:.60}")
     step = _stated(first) + _stated(second)
     (a, b), (c, d) = _sides(first.claim), _sides(second.claim)
     return _theorem([step], [_facing(first.claim, a + c, step.kind, b + d)], first, second)
 
 
-def multiply(proof: Proof, factor: Any) -> Proof:
+def multiply(proof: Theorem, factor: Any) -> Theorem:
     """A theorem times another, or a nonnegative number; an equality times any polynomial."""
     large, small = _sides(proof.claim)
-    if isinstance(factor, Proof):
+    if isinstance(factor, Theorem):
         step, (a, b) = _stated(proof) * _stated(factor), _sides(factor.claim)
         return _theorem([step], [((large - small) * (a - b)).compared(step.kind, 0)], proof, factor)
     q = Term(_read(proof, [factor])[0])
     if proof.claim.kind != "==" and q.polynomial.is_constant and q.polynomial.constant_term < 0:
         raise ProofError(f"an inequality cannot be multiplied by the negative number {q}")
-    step = times(_stated(proof), q.polynomial)
+    step = _stated(proof) * q.polynomial
     return _theorem([step], [_facing(proof.claim, q * large, step.kind, q * small)], proof)
 
 
-def substitute(proof: Proof, named: Mapping[str, Any]) -> Proof:
+def substitute(proof: Theorem, named: Mapping[str, Any]) -> Theorem:
     written = dict(zip(_variables(proof, named), _read(proof, list(named.values())), strict=True))
     terms = {v: e.polynomial() for v, e in written.items()}
 
@@ -65,10 +65,12 @@ def substitute(proof: Proof, named: Mapping[str, Any]) -> Proof:
         )
         for h in proof.assumptions
     ]
-    return _finished(list(map(moved, proof.roots)), claims, assumptions, list(map(moved, proof.domains)))
+    return _finished(
+        proof, list(map(moved, proof.roots)), claims, assumptions, list(map(moved, proof.domains))
+    )
 
 
-def given(proof: Proof, *proofs: Proof) -> Proof:
+def given(proof: Theorem, *proofs: Theorem) -> Theorem:
     supplied: dict[Hypothesis, Step] = {}
     for other in proofs:
         found = {h: s for h in proof.assumptions for root in other.roots if (s := restate(root, h.relation))}
@@ -82,10 +84,10 @@ def given(proof: Proof, *proofs: Proof) -> Proof:
     assumptions = [h for h in proof.assumptions if h not in supplied]
     assumptions += [h for other in proofs for h in other.assumptions]
     domains = [*map(discharged, proof.domains), *(step for other in proofs for step in other.domains)]
-    return _finished(list(map(discharged, proof.roots)), proof.claims, assumptions, domains)
+    return _finished(proof, list(map(discharged, proof.roots)), proof.claims, assumptions, domains)
 
 
-def instantiate(proof: Proof, n: int | None, data: Mapping[str, Any]) -> Proof:
+def instantiate(proof: Theorem, n: int | None, data: Mapping[str, Any]) -> Theorem:
     """A sample variable f without values becomes the real variables f_0, f_1, ... of the same weight."""
     values = dict(zip(_variables(proof, data), data.values(), strict=True))
     n = _size(n, values)
@@ -117,7 +119,9 @@ def instantiate(proof: Proof, n: int | None, data: Mapping[str, Any]) -> Proof:
         roots += instances(root)
         for at in terms_in.placements(claim.polynomial.free_indices, n):
             claims.append(_written_out(claim, written_out, at))
-    return _finished(roots, claims, assumptions, [s for step in proof.domains for s in instances(step)])
+    return _finished(
+        proof, roots, claims, assumptions, [s for step in proof.domains for s in instances(step)]
+    )
 
 
 def at_written_terms(relation: Relation, terms: Mapping[Variable, Expression]) -> Relation:
@@ -170,7 +174,7 @@ def _entries(v: Variable, values: Any, n: int) -> list[Any]:
     return entries
 
 
-def _variables(proof: Proof, names: Iterable[str]) -> list[Variable]:
+def _variables(proof: Theorem, names: Iterable[str]) -> list[Variable]:
     known = {v.name: v for v in proof.variables}
     for name in names:
         if name not in known:
@@ -178,7 +182,7 @@ def _variables(proof: Proof, names: Iterable[str]) -> list[Variable]:
     return [known[name] for name in names]
 
 
-def _read(proof: Proof, values: Sequence[Any]) -> Sequence[Expression]:
+def _read(proof: Theorem, values: Sequence[Any]) -> Sequence[Expression]:
     if not any(type(value) is str or hasattr(value, "free_symbols") for value in values):
         return [Term(value).expression for value in values]
     from sosproof.algebra.system import read
@@ -186,7 +190,7 @@ def _read(proof: Proof, values: Sequence[Any]) -> Sequence[Expression]:
     return read(terms=values, variables=proof.variables).terms
 
 
-def _stated(proof: Proof) -> Step:
+def _stated(proof: Theorem) -> Step:
     """The root, which may be stronger than the claim, as the claim."""
     return kernel.note(proof.root, label=proof.name, shown=proof.claim)
 
@@ -206,17 +210,23 @@ def _facing(model: Relation, large: Term, kind: str, small: Term) -> Relation:
     return large.compared(kind, small)
 
 
-def _theorem(roots: Sequence[Step], claims: Sequence[Relation], *sources: Proof) -> Proof:
+def _theorem(roots: Sequence[Step], claims: Sequence[Relation], *sources: Theorem) -> Theorem:
     assumptions = [h for source in sources for h in source.assumptions]
-    return _finished(roots, claims, assumptions, [step for source in sources for step in source.domains])
+    return _finished(
+        sources[0], roots, claims, assumptions, [step for source in sources for step in source.domains]
+    )
 
 
 def _finished(
-    roots: Sequence[Step], claims: Sequence[Relation], assumptions: list[Hypothesis], domains: list[Step]
-) -> Proof:
-    """A new term's denominators and radicands become hypotheses, unless they are plainly in order."""
+    model: Theorem,
+    roots: Sequence[Step],
+    claims: Sequence[Relation],
+    assumptions: list[Hypothesis],
+    domains: list[Step],
+) -> Theorem:
+    """Of the model's class. New denominators and radicands become hypotheses, unless plainly fine."""
     for needed in [h for stated in (*map(Hypothesis, claims), *assumptions) for h in stated.domains]:
         if not any(step.gives(needed) for step in domains):
             domains.append(combination(needed.relation) or kernel.assume(needed))
             assumptions += domains[-1].hypotheses
-    return Proof(roots, claims, dict.fromkeys(assumptions), domains)
+    return type(model)(roots, claims, dict.fromkeys(assumptions), domains)

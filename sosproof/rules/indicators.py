@@ -11,8 +11,8 @@ from sosproof.algebra.atoms import monomial
 from sosproof.algebra.polynomial import ONE
 from sosproof.algebra.substitution import map_atoms
 from sosproof.kernel import Step
-from sosproof.kernel.derived import restate, square
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
+from sosproof.rules.derived import restate, square
 from sosproof.rules.multiples import opened
 from sosproof.rules.sums import combination, total
 from sosproof.rules.support import Given, Premises

@@ -9,7 +9,7 @@ from sosproof import kernel
 from sosproof.algebra import InputError, Polynomial
 from sosproof.algebra.gram import Square
 from sosproof.kernel import Step
-from sosproof.kernel.derived import constant, product_of, square
+from sosproof.rules.derived import constant, product_of, square
 from sosproof.rules.sums import total
 from sosproof.rules.support import Given, Premises, specialised
 from sosproof.rules.terms import Argument, Term, exponent_of

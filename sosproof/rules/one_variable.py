@@ -10,8 +10,8 @@ from sosproof import kernel
 from sosproof.algebra import InputError, Polynomial, ProofError, Relation
 from sosproof.algebra.polynomial import ZERO
 from sosproof.kernel import Step
-from sosproof.kernel.derived import product_of
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
+from sosproof.rules.derived import product_of
 from sosproof.rules.sums import total
 from sosproof.rules.support import Given, Premises, fresh
 from sosproof.rules.terms import Argument, Term, constant_of

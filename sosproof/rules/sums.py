@@ -11,7 +11,7 @@ from sosproof.algebra import FALSE, Average, Monomial, Polynomial, Relation
 from sosproof.algebra.atoms import monomial
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
-from sosproof.kernel.derived import product_of, restate, square
+from sosproof.rules.derived import product_of, restate, square
 from sosproof.rules.multiples import (
     Multiple,
     averaged_facts,

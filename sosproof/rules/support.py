@@ -6,12 +6,12 @@ from functools import lru_cache
 from sosproof import kernel
 from sosproof.algebra import Polynomial, ProofError, Relation, Variable
 from sosproof.algebra.atoms import DEFAULT_INDICES
-from sosproof.kernel import Proof, Step
-from sosproof.kernel.primitives import brief
+from sosproof.kernel import Step, Theorem
+from sosproof.kernel.messages import brief
 from sosproof.rules.sums import combination
 
 # The facts that a rule may use. With None, what it needs becomes a hypothesis of the result.
-Given = Sequence[Step | Proof] | None
+Given = Sequence[Step | Theorem] | None
 
 
 class MissingFact(ProofError):
@@ -30,7 +30,9 @@ class Premises:
 
     def __init__(self, rule: str, given: Given = ()) -> None:
         self.rule, self.assuming, self.used = rule, given is None, list[Step]()
-        self.facts = [s for fact in given or () for s in (fact.roots if isinstance(fact, Proof) else [fact])]
+        self.facts = [
+            s for fact in given or () for s in (fact.roots if isinstance(fact, Theorem) else [fact])
+        ]
 
     def __call__(self, needed: Relation) -> Step:
         step = combination(needed, self.facts)

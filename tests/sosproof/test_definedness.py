@@ -8,7 +8,7 @@ from click.testing import CliRunner
 import sosproof
 from sosproof import InputError, ProofError, check_text
 from sosproof.cli.main import main
-from sosproof.kernel.checking import load
+from sosproof.proof import load
 
 
 @pytest.mark.parametrize("free", ["u", "v"])

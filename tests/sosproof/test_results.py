@@ -8,7 +8,7 @@ import pytest
 
 import sosproof
 from sosproof.algorithms import certify_hypercontractivity
-from sosproof.kernel.checking import load
+from sosproof.proof import load
 
 MOTZKIN = "x^4*y^2 + x^2*y^4 - 3*x^2*y^2 + 1"
 SAMPLE = np.random.default_rng(0).normal(size=(30, 2))

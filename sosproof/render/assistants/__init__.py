@@ -10,7 +10,7 @@ from collections.abc import Callable
 from importlib.resources import files
 
 from sosproof.algebra import InputError, Variable
-from sosproof.kernel import Proof
+from sosproof.kernel import Theorem
 from sosproof.render.assistants.dialects import Coq, Dialect, Lean
 from sosproof.render.assistants.script import Script
 from sosproof.render.assistants.statement import Statement, needs_sample_size, statement
@@ -18,17 +18,17 @@ from sosproof.render.assistants.statement import Statement, needs_sample_size, s
 MOST_CHARACTERS = 20_000_000
 
 
-def lean(proof: Proof, n: int | None = None) -> str:
+def lean(proof: Theorem, n: int | None = None) -> str:
     """A Lean 4 file that needs no library. A theorem about averages is stated on n points."""
     return _file(Lean(), proof, n)
 
 
-def coq(proof: Proof, n: int | None = None) -> str:
+def coq(proof: Theorem, n: int | None = None) -> str:
     """A Coq file that needs the standard library alone. A theorem about averages is stated on n points."""
     return _file(Coq(), proof, n)
 
 
-def _file(dialect: Dialect, proof: Proof, n: int | None) -> str:
+def _file(dialect: Dialect, proof: Theorem, n: int | None) -> str:
     stated = statement(proof, n)
     script = Script(dialect, stated)
     end, has_sqrt = script.conclusion(), script.has_sqrt

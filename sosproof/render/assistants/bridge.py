@@ -11,11 +11,12 @@ from sosproof import kernel
 from sosproof.algebra import Call, Expression, Polynomial, Relation, Variable, call
 from sosproof.algebra.expression import number
 from sosproof.algebra.relation import domain
-from sosproof.kernel import Step, derived
+from sosproof.kernel import Step
 from sosproof.render.assistants.certificates import Data
 from sosproof.render.assistants.dialects import Dialect, spelled_out
 from sosproof.render.assistants.statement import leaf
 from sosproof.render.readers.wording import is_false
+from sosproof.rules import derived
 
 _COMPARISONS = {">=": "is_ge", ">": "is_gt", "<=": "is_le", "<": "is_lt", "==": "is_eq", "!=": "is_ne"}
 _ZERO, _ONE = number(fmpq(0)), number(fmpq(1))

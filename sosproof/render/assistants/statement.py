@@ -13,7 +13,7 @@ from sosproof.algebra import Expression, InputError, Polynomial, Relation, Varia
 from sosproof.algebra.expression import natural_order, number
 from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.substitution import placements
-from sosproof.kernel import Proof, Step
+from sosproof.kernel import Step, Theorem
 from sosproof.render.assistants.unrolling import Place, Unroller
 from sosproof.render.readers.wording import is_false
 
@@ -45,7 +45,7 @@ class Statement:
     uses: dict[Relation, Use]  # where each hypothesis of the roots comes from
 
 
-def statement(proof: Proof, n: int | None) -> Statement:
+def statement(proof: Theorem, n: int | None) -> Statement:
     """The theorem on n points, with a proof that has no index."""
     size = _sample_size(proof, n)
     _refuse_long_sums([*proof.claims, *(h.relation for h in proof.assumptions)])
@@ -88,11 +88,11 @@ def leaf(atom: str) -> Expression:
     return Expression("variable", value=atom)
 
 
-def needs_sample_size(proof: Proof) -> bool:
+def needs_sample_size(proof: Theorem) -> bool:
     return any(v.indices for v in proof.variables)
 
 
-def _sample_size(proof: Proof, n: int | None) -> int:
+def _sample_size(proof: Theorem, n: int | None) -> int:
     if n is None and needs_sample_size(proof):
         raise InputError(
             "this theorem is about averages over any number of points, and is exported for one number: "

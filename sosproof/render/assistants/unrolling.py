@@ -8,8 +8,9 @@ from typing import NamedTuple
 from sosproof import kernel
 from sosproof.algebra import Call, Hypothesis, InputError, Polynomial, Relation, Variable, rational
 from sosproof.algebra.substitution import Substitution, Tables, instantiator, placements
-from sosproof.kernel import Step, derived
-from sosproof.kernel.primitives import _is_general_enough
+from sosproof.kernel import Step
+from sosproof.kernel.primitives import supplies
+from sosproof.rules import derived
 
 MOST_STEPS = 100_000
 
@@ -178,7 +179,7 @@ class Unroller:
             by_polynomial.setdefault(proof.polynomial, []).append(proof)
         for h in sorted(lemma.hypotheses, key=str):
             for proof in by_polynomial.get(h.relation.polynomial, ()):
-                if not (proof.conclusion.implies(h.relation) and _is_general_enough(proof, h)):
+                if not supplies(proof, h):
                     continue
                 for instance in list(self.instances(h, sample, at, wanted)):
                     chosen = self.sample(sample.size, {**sample.tables, **instance.values})

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from sosproof.algebra import Expression, Relation
 from sosproof.algebra.allowance import check_allowances
-from sosproof.kernel import Proof
+from sosproof.kernel import Theorem
 from sosproof.render.readers import wording
 from sosproof.render.readers.outline import Phrase
 
@@ -41,7 +41,7 @@ class Name(NamedTuple):
 class Notation(ABC):
     symbols: Mapping[str, str]  # the signs, the comparisons, and what stands between factors
 
-    def __init__(self, proof: Proof) -> None:
+    def __init__(self, proof: Theorem) -> None:
         variables = {*proof.variables, *(v for step in proof.steps for v in step.polynomial.symbols)}
         self._has_references = False
         self._spellings = Counter(map(Name.of, {v.name for v in variables}))

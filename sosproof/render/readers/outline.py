@@ -8,7 +8,7 @@ from functools import cached_property
 
 from sosproof.algebra import Expression, Hypothesis, Polynomial, Relation
 from sosproof.algebra.expression import natural_order
-from sosproof.kernel import Proof, Step
+from sosproof.kernel import Step, Theorem
 from sosproof.kernel.messages import as_word
 from sosproof.render.readers.identity import ALGEBRAIC, Identity, Reference, gap, is_within
 from sosproof.render.readers.selection import Selection, is_named_rule, refutation_in
@@ -57,7 +57,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Outline:
-    proof: Proof
+    proof: Theorem
     hypotheses: list[Line]
     lines: list[Line]
     results: list[Line]  # one for each claim
@@ -81,7 +81,7 @@ class Outline:
         return frozenset(self.proof.hypotheses)
 
 
-def outline(proof: Proof) -> Outline:
+def outline(proof: Theorem) -> Outline:
     names = {
         step.premises[0].arguments["hypothesis"]: _label(step)
         for step in reversed(proof.steps)

@@ -1,23 +1,27 @@
-"""A proof as one web page, which loads nothing."""
+"""A proof as one web page, which loads nothing, and as the output of a notebook's cell."""
 
 import math
 from base64 import b64encode
 from hashlib import sha256
 from string import Template
 
-from sosproof.kernel import Proof
-from sosproof.render.readers import picture
+from sosproof.kernel import Theorem
+from sosproof.render.readers import picture, wording
 from sosproof.render.readers.markup import Room, Writer, escaped, resource
 from sosproof.render.readers.outline import outline
 
+# A browser slows down past some megabytes, and a notebook stores its outputs in the file.
+_ON_A_PAGE = Room(5_000, 10_000_000)
+_IN_A_NOTEBOOK = Room(wording.MOST_LINES, 200_000, wording.ROOM_FOR_STATEMENT)
 
-def html(proof: Proof, *, full: bool = False) -> str:
+
+def html(proof: Theorem, *, full: bool = False) -> str:
     """A page on which a reader clicks a step to see its premises, and unfolds a rule down to its squares.
 
     Past some megabytes it summarises, unless `full` is set.
     """
     plan = outline(proof)
-    writer = Writer(plan, Room(math.inf, math.inf) if full else Room(5_000, 10_000_000), anchors=True)
+    writer = Writer(plan, Room(math.inf, math.inf) if full else _ON_A_PAGE, anchors=True)
     script = resource("page.js")
     return Template(resource("page.html")).substitute(
         title=escaped(proof.name or " and ".join(map(str, proof.claims))[:80]),
@@ -28,3 +32,11 @@ def html(proof: Proof, *, full: bool = False) -> str:
         script=script,
         digest=b64encode(sha256(script.encode()).digest()).decode(),
     )
+
+
+def fragment(proof: Theorem) -> str:
+    """HTML with no script, in which named rules and long certificates unfold."""
+    writer = Writer(outline(proof), _IN_A_NOTEBOOK, anchors=False)
+    # The last two classes keep MathJax from reading a dollar sign in a name as mathematics.
+    opening = '<div class="sosproof tex2jax_ignore mathjax_ignore">'
+    return f"{opening}<style>{resource('proof.css')}</style>{writer.theorem()}{writer.argument()}</div>"

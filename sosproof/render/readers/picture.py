@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from sosproof.kernel import Proof
+from sosproof.kernel import Theorem
 from sosproof.render.readers import wording
 from sosproof.render.readers.layout import BOX_HEIGHT, Point, layout
 from sosproof.render.readers.markup import escaped
@@ -18,7 +18,7 @@ _INK, _EDGE = "#1c1c1c", "#8a8a8a"
 _LARGEST_SIDE = 8_000  # pixels
 
 
-def svg(proof: Proof) -> str:
+def svg(proof: Theorem) -> str:
     """The graph as an SVG image. Each arrow runs from a premise to a step that uses it."""
     return drawing(outline(proof), lambda _: "") + "\n"
 
@@ -50,7 +50,7 @@ def drawing(plan: Outline, id_of: Callable[[Line], str]) -> str:
     return "\n".join([*out, "</svg>"])
 
 
-def figure(proof: Proof) -> Figure:
+def figure(proof: Theorem) -> Figure:
     """The graph as a matplotlib figure, to show in a notebook or to save as PNG or PDF."""
     from matplotlib.figure import Figure
     from matplotlib.patches import FancyBboxPatch, PathPatch, Polygon

@@ -5,7 +5,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from sosproof.kernel import Proof
+from sosproof.kernel import Theorem
 from sosproof.kernel.messages import as_word
 from sosproof.render.readers import wording
 from sosproof.render.readers.outline import Line, outline
@@ -14,7 +14,7 @@ from sosproof.render.readers.wording import plain, printable
 _SHORT_BRACKETS = re.compile(r"[(\[](?:[^()\[\]]|[(\[][^()\[\]]{1,20}[)\]]){1,24}[)\]]")
 
 
-def derivation(proof: Proof, *, statement: bool = True, full: bool = False, width: int = 100) -> str:
+def derivation(proof: Theorem, *, statement: bool = True, full: bool = False, width: int = 100) -> str:
     """The theorem and its proof. `full` unfolds the named rules and summarises nothing."""
     plan, printer = outline(proof), _Printer(full, width)
     out: list[str] = []

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from sosproof.kernel import Proof
+from sosproof.kernel import Theorem
 from sosproof.render.readers import wording
 from sosproof.render.readers.notation import GREEK, Name, Notation
 from sosproof.render.readers.outline import Line, Outline, outline
@@ -59,7 +59,7 @@ _CLOSING = r"""\par\endgroup
 """
 
 
-def latex(proof: Proof, *, full: bool = False) -> str:
+def latex(proof: Theorem, *, full: bool = False) -> str:
     """A document for pdflatex. `full` unfolds the named rules and summarises nothing."""
     plan = outline(proof)
     writer = _Writer(proof, full)
@@ -130,7 +130,7 @@ class _Latex(Notation):
 
 
 class _Writer:
-    def __init__(self, proof: Proof, full: bool) -> None:
+    def __init__(self, proof: Theorem, full: bool) -> None:
         self.notation, self.full = _Latex(proof), full
         self.room = math.inf if full else wording.ROOM_FOR_FORMULA
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sosproof.algebra import Expression, Hypothesis, Relation, Variable
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.relation import FALSE
-from sosproof.kernel import Proof
+from sosproof.kernel import Theorem
 from sosproof.render.readers.identity import Reference, Term, counted, gap, is_within
 from sosproof.render.readers.outline import Line, Outline, Phrase
 
@@ -166,7 +166,7 @@ def remarks(line: Line, room: float) -> list[Phrase]:
     return found + [("supposing ", *quantified(h, room)) for h in others]
 
 
-def declarations(proof: Proof) -> list[tuple[str, Phrase]]:
+def declarations(proof: Theorem) -> list[tuple[str, Phrase]]:
     """The variables by kind, unless the statement reads rightly without them."""
     kinds: dict[str, list[Variable]] = {}
     for v in proof.variables:

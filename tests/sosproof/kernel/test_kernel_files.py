@@ -9,10 +9,10 @@ import pytest
 import sosproof
 from sosproof import kernel
 from sosproof.algebra import InputError, LimitError, Polynomial, ProofError, limits, variables
-from sosproof.kernel.checking import load
-from sosproof.kernel.derived import square
-from sosproof.kernel.replay import _RULES, loads
-from sosproof.kernel.writing import dumps
+from sosproof.kernel.reader import _RULES
+from sosproof.proof import load, loads
+from sosproof.rules.derived import square
+from sosproof.writing import dumps
 
 x, y = variables("x y")
 SAVED = Path(__file__).with_name("version_1.json")

@@ -15,8 +15,9 @@ from sosproof.algebra import (
     variables,
 )
 from sosproof.algebra.system import relation
-from sosproof.kernel import Proof, Step, assume
-from sosproof.kernel.derived import by_contradiction, constant, root, square, suppose
+from sosproof.kernel import Step, assume
+from sosproof.proof import Proof
+from sosproof.rules.derived import by_contradiction, constant, root, square, suppose
 
 x, y, v, c = variables("x y v c")
 (eps,) = variables("eps", weight=0)

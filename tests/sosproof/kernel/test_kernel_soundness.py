@@ -28,9 +28,9 @@ from sosproof.algebra import (
     substitute,
     variables,
 )
-from sosproof.kernel.derived import by_contradiction, negation, root, suppose
-from sosproof.kernel.replay import loads
-from sosproof.kernel.writing import dumps
+from sosproof.proof import loads
+from sosproof.rules.derived import by_contradiction, negation, root, suppose
+from sosproof.writing import dumps
 
 x, y = variables("x y")
 (c,) = variables("c", weight=0)

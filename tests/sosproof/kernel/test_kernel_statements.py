@@ -12,7 +12,7 @@ from sosproof.algebra import FALSE, Hypothesis, InputError, Polynomial, ProofErr
 from sosproof.algebra.system import read, relation
 from sosproof.cli.check import command
 from sosproof.kernel.checking import insist
-from sosproof.kernel.derived import square
+from sosproof.rules.derived import square
 
 x, y = variables("x y")
 NO_VARIANCE = "E[f^2] == E[f]^2"

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 import sosproof
-from sosproof.kernel.writing import dumps
 from sosproof.language.labels import labelled
 from sosproof.language.written import check_file, check_text
+from sosproof.writing import dumps
 
 HERE = Path(__file__).parent
 DOCS = HERE.parents[2] / "docs"

@@ -14,7 +14,8 @@ from sosproof.algebra import (
     variables,
 )
 from sosproof.algebra.system import read
-from sosproof.kernel import Proof, derived
+from sosproof.proof import Proof
+from sosproof.rules import derived
 
 MARKUP = '<script>alert(1)</script> </div> $x$ \\input{y} %#&_^~ *) (* " -/ /- \x1b[2J {{a}} ]]> é 数'
 ODD_NAME = '</b>$\\bad{%*)"-/'

@@ -6,7 +6,7 @@ import pytest
 
 from sosproof import InputError, kernel, render
 from sosproof.algebra import Polynomial, Variable, variables
-from sosproof.kernel import Proof
+from sosproof.proof import Proof
 from sosproof.render.assistants.statement import statement
 
 PROGRAMS = {"coq": "coqc", "lean": "lean"}

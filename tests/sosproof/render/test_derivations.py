@@ -5,8 +5,9 @@ import pytest
 from sosproof import kernel, render
 from sosproof.algebra import Polynomial, variables
 from sosproof.algebra.system import read
-from sosproof.kernel import Proof, derived
+from sosproof.proof import Proof
 from sosproof.render.readers.outline import outline
+from sosproof.rules import derived
 
 
 def all_lines(lines):

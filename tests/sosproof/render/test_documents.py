@@ -15,7 +15,7 @@ import pytest
 from sosproof import kernel, render
 from sosproof.algebra import variables
 from sosproof.algebra.system import relation
-from sosproof.kernel import Proof
+from sosproof.proof import Proof
 from sosproof.render.readers.layout import layout
 from sosproof.render.readers.outline import outline
 

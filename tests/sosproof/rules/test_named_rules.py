@@ -5,8 +5,8 @@ import pytest
 
 from sosproof import InputError, Proof, ProofError, kernel, matrix, relation, rules, samples, variables
 from sosproof.algebra import Polynomial, average, rename
-from sosproof.kernel.replay import loads
-from sosproof.kernel.writing import dumps
+from sosproof.proof import loads
+from sosproof.writing import dumps
 
 a, b, c, x, y = variables("a b c x y")
 (eps,) = variables("eps", weight=0)

@@ -5,14 +5,17 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sosproof.algebra import Atom, Call, Expression, Hypothesis, Monomial, Polynomial, Relation, Variable
+from sosproof.algebra.files import PathLike, write_atomically
 from sosproof.algebra.relation import FALSE
-from sosproof.kernel.proof import Proof
-from sosproof.kernel.step import Step, steps_under
-
-FORMAT, VERSION = "sosproof", 1
+from sosproof.kernel import Step, Theorem, steps_under
+from sosproof.kernel.reader import FORMAT, VERSION
 
 
-def dumps(proofs: Sequence[Proof]) -> str:
+def save(proofs: Sequence[Theorem], path: PathLike) -> None:
+    write_atomically(path, dumps(proofs))
+
+
+def dumps(proofs: Sequence[Theorem]) -> str:
     """One file with the theorems, which share their common steps."""
     steps = steps_under(step for proof in proofs for step in (*proof.domains, *proof.roots))
     writer = _Writer({step: k for k, step in enumerate(steps)})
@@ -95,7 +98,7 @@ class _Writer:
                 record[key] = encoders[key](value) if key in encoders else value
         return record
 
-    def theorem(self, proof: Proof) -> dict[str, Any]:
+    def theorem(self, proof: Theorem) -> dict[str, Any]:
         return {
             "name": proof.name,
             "comment": proof.comment,

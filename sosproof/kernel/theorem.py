@@ -1,25 +1,21 @@
-"""A finished proof: a statement, and steps that the kernel has matched against it."""
+"""A theorem: a statement, and steps that the kernel has matched against it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sosproof.algebra import Hypothesis, ProofError, Relation, Variable
 from sosproof.algebra.expression import natural_order
-from sosproof.algebra.files import PathLike, write_atomically
 from sosproof.kernel import degree
 from sosproof.kernel.messages import as_word, brief
-from sosproof.kernel.primitives import require_implies
-from sosproof.kernel.step import Step, steps_under
-
-if TYPE_CHECKING:
-    import networkx
+from sosproof.kernel.primitives import Step, require_implies
+from sosproof.kernel.walk import steps_under
 
 
-class Proof:
-    """A theorem with its proof: wherever the `assumptions` hold, all `claims` are defined and true.
+class Theorem:
+    """Wherever the `assumptions` hold, all `claims` are defined and true.
 
     `roots` has a step for each claim, and `domains` one for each denominator and radicand in the statement.
     Left out, the claims and assumptions are those of the steps.
@@ -48,7 +44,7 @@ class Proof:
         self._check_domains()
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name not in ("name", "comment") and (name in vars(self) or hasattr(Proof, name)):
+        if name not in ("name", "comment") and (name in vars(self) or hasattr(type(self), name)):
             raise ProofError("only a proof's name and comment can be changed")
         super().__setattr__(name, value)
 
@@ -58,9 +54,8 @@ class Proof:
         for root, claim in zip(self.roots, self.claims, strict=True):
             require_implies("the claim", root.conclusion, claim)
         if unstated := used.difference(self.assumptions):
-            raise ProofError(
-                f"the proof rests on {brief(min(map(str, unstated)))}, which is not a hypothesis"
-            )
+            first = min(map(str, unstated))
+            raise ProofError(f"the proof rests on {brief(first)}, which is not a hypothesis")
         for h in self.assumptions:
             if h.local:
                 raise ProofError(f"the case {brief(h)} is still open")
@@ -109,30 +104,6 @@ class Proof:
     def steps(self) -> list[Step]:
         return steps_under([*self.domains, *self.roots])
 
-    @cached_property
-    def graph(self) -> networkx.DiGraph:
-        """The steps, numbered as in the saved file, with an edge from each premise to its use."""
-        import networkx
-
-        number = {step: k for k, step in enumerate(self.steps)}
-        graph = networkx.DiGraph()
-        for step, k in number.items():
-            graph.add_node(k, step=step, rule=step.rule, conclusion=step.conclusion, degree=step.degree)
-            graph.add_edges_from((number[premise], k) for premise in step.premises)
-        return graph
-
-    def save(self, path: PathLike) -> None:
-        from sosproof.kernel.writing import dumps
-
-        write_atomically(path, dumps([self]))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A proof crosses between processes as its file, so the kernel checks it again on arrival.
-        from sosproof.kernel.replay import loads_one
-        from sosproof.kernel.writing import dumps
-
-        return loads_one, (dumps([self]),)
-
     def __str__(self) -> str:
         lines = [f"theorem {as_word(self.name)}"] if self.name else []
         for heading, names in self.declarations.items():
@@ -140,63 +111,18 @@ class Proof:
         used = set(self.hypotheses)
         lines += [f"  assume {h}{'' if h in used else '   (not used)'}" for h in self.assumptions]
         lines += [f"  show   {claim}" for claim in self.claims]
-        lines.append(
-            "  no degree: not a pure SoS proof" if self.degree is None else f"  degree {self.degree}"
-        )
-        return "\n".join(lines)
+        degree = "no degree: not a pure SoS proof" if self.degree is None else f"degree {self.degree}"
+        return "\n".join([*lines, f"  {degree}"])
 
     @property
     def declarations(self) -> Mapping[str, list[str]]:
         """The variables by kind, unless the statement reads rightly without them."""
         kinds: dict[str, list[str]] = {}
         for v in self.variables:
-            kind = ("sample" if v.weight else "data") if v.indices else ("real" if v.weight else "param")
             spelling = v.removesuffix(f"@{v.weight}").removesuffix("[i]")
-            kinds.setdefault(kind, []).append(spelling + (f" (weight {v.weight})" if v.weight > 1 else ""))
+            kinds.setdefault(v.kind, []).append(spelling + (f" (weight {v.weight})" if v.weight > 1 else ""))
         if any(v.indices or v.weight != 1 for v in self.variables):
             return kinds
         # E[c^2] == E[c]^2 holds for a real c, and a name under E reads as a sample variable.
-        sides = [side for r in self._relations if r.is_written for side in (r.written.left, r.written.right)]
-        return kinds if any(node.operator == "E" for side in sides for node in side.walk()) else {}
-
-    def __repr__(self) -> str:
-        return f"<Proof of {brief(' and '.join(map(str, self.claims)), 100)}, degree {self.degree}>"
-
-    # What follows only hands the proof to the untrusted layers.
-
-    def __add__(self, other: Proof) -> Proof:
-        return _composition().add(self, other)  # type: ignore[no-any-return]
-
-    def __mul__(self, other: Any) -> Proof:
-        return _composition().multiply(self, other)  # type: ignore[no-any-return]
-
-    __rmul__ = __mul__
-
-    def substitute(self, terms: Mapping[str, Any] | None = None, /, **named: Any) -> Proof:
-        """The theorem with variables, given by name, replaced by terms."""
-        return _composition().substitute(self, {**(terms or {}), **named})  # type: ignore[no-any-return]
-
-    def given(self, *proofs: Proof) -> Proof:
-        """Transitivity: the theorem without the hypotheses that these proofs conclude."""
-        return _composition().given(self, *proofs)  # type: ignore[no-any-return]
-
-    def instantiate(self, n: int | None = None, /, **data: Any) -> Proof:
-        """The theorem on n points, or on the lists of values given for its sample variables."""
-        return _composition().instantiate(self, n, data)  # type: ignore[no-any-return]
-
-    def explain(self) -> str:
-        """The derivation, for people."""
-        from sosproof.render.readers.text import derivation
-
-        return derivation(self)
-
-    def _repr_html_(self) -> str:
-        from sosproof.render.readers.notebook import fragment
-
-        return fragment(self)
-
-
-def _composition() -> Any:
-    from sosproof.rules import composition
-
-    return composition
+        nodes = (node for r in self._relations if r.is_written for node in r.written.walk())
+        return kinds if any(node.operator == "E" for node in nodes) else {}

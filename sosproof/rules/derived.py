@@ -1,31 +1,23 @@
-"""Short combinations of the primitives. Nothing here is trusted."""
+"""Short combinations of the primitives."""
 
 from collections.abc import Iterable
 from functools import reduce
 
 from sosproof.algebra import Hypothesis, Polynomial, ProofError, Relation
 from sosproof.algebra.polynomial import Operand
-from sosproof.kernel.primitives import absurd, add, assume, cases, equate, multiply, note, product, squares
-from sosproof.kernel.step import Step
+from sosproof.kernel import Step, absurd, add, assume, cases, equate, note, product, squares
 
 
 def constant(value: Operand) -> Step:
     """`value >= 0`, or `value > 0` if it is, for a number."""
     number = Polynomial.of(value)
     if not number.is_constant:
-        raise ProofError(f"an inequality can be multiplied by a number or a proved fact, not by {number}")
+        raise ProofError(f"{number} is not a number")
     return squares([(number.constant_term, 1)])
 
 
 def square(q: Operand) -> Step:
     return squares([(1, q)])
-
-
-def times(step: Step, factor: Step | Operand) -> Step:
-    """A step times another step or a nonnegative number; an equality times any polynomial."""
-    if isinstance(factor, Step):
-        return product(step, factor)
-    return multiply(step, factor) if step.kind == "==" else product(step, constant(factor))
 
 
 def product_of(steps: Iterable[Step]) -> Step:
