@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 import sosproof
 from sosproof import render
-from sosproof.kernel import Proof
+from sosproof.proof import Proof
 
 PROGRAMS = {"coq": "coqc", "lean": "lean"}
 CPU_SECONDS = 60

@@ -6,9 +6,9 @@ from functools import partial
 from typing import TypeVar
 
 from sosproof import Proof, kernel, samples, variables
-from sosproof.kernel.replay import loads
-from sosproof.kernel.writing import dumps
 from sosproof.language.written import check_text
+from sosproof.proof import loads
+from sosproof.writing import dumps
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from sosproof.algebra import Hypothesis, Polynomial, ProofError, substitute
 from sosproof.algorithms.common.progress import Progress
 from sosproof.algorithms.common.validation import Rows
 from sosproof.answer import Answer
-from sosproof.kernel import Proof
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
+from sosproof.proof import Proof
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,8 +14,9 @@ from sosproof.algorithms.common.exact import Exact, at_most_one, is_indicator, l
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.covariance.ellipsoids import neighbour_distances
 from sosproof.algorithms.guarantees.moment_bounds import bound_moment, identity
-from sosproof.kernel import Proof, add, assume, multiply, squares
+from sosproof.kernel import add, assume, multiply, squares
 from sosproof.moments import MomentProgram, PseudoDistribution
+from sosproof.proof import Proof
 
 ALL_QUADRATICS_UP_TO = 8  # columns
 _TEST_POLYNOMIALS = 8

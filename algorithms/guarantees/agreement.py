@@ -39,8 +39,8 @@ from sosproof.kernel import (
     substitute,
     transitivity,
 )
-from sosproof.kernel.derived import product_of
 from sosproof.moments import MomentProgram, PseudoDistribution, quadratic_form
+from sosproof.rules.derived import product_of
 
 
 def peak_level(dimension: int, largest_block: int) -> int:

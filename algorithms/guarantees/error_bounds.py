@@ -35,7 +35,6 @@ from sosproof.algorithms.common.validation import Array, Rows, check_fraction
 from sosproof.algorithms.guarantees.moment_bounds import bound_moment, identity, second_moment
 from sosproof.answer import Answer
 from sosproof.kernel import (
-    Proof,
     Step,
     add,
     assume,
@@ -47,7 +46,8 @@ from sosproof.kernel import (
     substitute,
     transitivity,
 )
-from sosproof.kernel.derived import by_contradiction, constant, suppose
+from sosproof.proof import Proof
+from sosproof.rules.derived import by_contradiction, constant, suppose
 
 MAX_ROWS = 20_000
 MAX_REGRESSION_FEATURES = 10

@@ -22,7 +22,8 @@ from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.guarantees.agreement import peak_level, prove_agreement
 from sosproof.algorithms.guarantees.moment_bounds import bound_moment, identity, second_moment
 from sosproof.answer import Answer
-from sosproof.kernel import Proof, add, assume, note, squares, substitute, transitivity
+from sosproof.kernel import add, assume, note, squares, substitute, transitivity
+from sosproof.proof import Proof
 
 _LARGEST_BLOCK = 90
 

@@ -7,7 +7,7 @@ from sosproof.algebra import Hypothesis, InputError, Polynomial, Relation
 from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.system import ConstraintSystem
 from sosproof.algorithms.common.exact import symbol
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments import MomentProgram, ProgramSize, relaxation
 from sosproof.moments.objective import Objective
 from sosproof.moments.quantifier import ForAll

@@ -15,7 +15,8 @@ from sosproof.algorithms.common.frames import ExactRegression, Frame
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.guarantees.agreement import peak_level, prove_agreement
 from sosproof.algorithms.guarantees.properties import certify_anticoncentration
-from sosproof.kernel import Proof, add, squares, substitute, transitivity
+from sosproof.kernel import add, squares, substitute, transitivity
+from sosproof.proof import Proof
 
 _LARGEST_BLOCK = 90
 _CHECKED_ROWS = 100

@@ -13,7 +13,6 @@ from sosproof.algorithms.common.frames import ExactRegression, Frame
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.regression.trimmed import TrimmedProgram, capacity, choose_level
 from sosproof.kernel import (
-    Proof,
     Step,
     add,
     assume,
@@ -24,6 +23,7 @@ from sosproof.kernel import (
     substitute,
     transitivity,
 )
+from sosproof.proof import Proof
 
 # The solver converges fastest where the kept rows are isotropic and their residual is a little smaller.
 _RESIDUAL_SIZE = 0.6

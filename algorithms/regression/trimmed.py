@@ -14,8 +14,8 @@ from sosproof.algorithms.common.exact import Exact, at_most_one, is_indicator, l
 from sosproof.algorithms.common.forms import Forms, block_order, bound_ratio, monomial_squares
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.kernel import Step, add, assume, divide, multiply, note, product, squares
-from sosproof.kernel.derived import product_of
 from sosproof.moments import MomentProgram, PseudoDistribution
+from sosproof.rules.derived import product_of
 
 LARGEST_BLOCK = 56
 

@@ -18,7 +18,8 @@ from sosproof.algorithms.common.progress import Progress
 from sosproof.algorithms.common.rows import subsample
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.subspaces.program import RESIDUAL_WEIGHT, projector_constraints, subspace_program
-from sosproof.kernel import Proof, Step, add, assume, multiply, squares
+from sosproof.kernel import Step, add, assume, multiply, squares
+from sosproof.proof import Proof
 from sosproof.search.certificate.bound import prove_bound
 
 _MOST_ROWS = 5000

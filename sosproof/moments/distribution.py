@@ -10,7 +10,7 @@ import numpy as np
 
 from sosproof.algebra import InputError, Polynomial, Variable
 from sosproof.algebra.numbers import whole_number
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments.batch import Batch
 from sosproof.moments.dual import Dual
 from sosproof.moments.errors import BeyondDegree

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from sosproof.algebra import InputError, SosproofError
 
 if TYPE_CHECKING:
-    from sosproof.kernel import Proof
     from sosproof.moments.compiled import CompiledProgram
     from sosproof.moments.dual import Dual
+    from sosproof.proof import Proof
 
 
 class Infeasible(SosproofError):

@@ -15,7 +15,7 @@ from sosproof.algebra.expression import natural_order
 from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.polynomial import ONE
 from sosproof.algebra.system import read
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments.clique import Clique
 from sosproof.moments.frame import Frame, guessed_scaling
 from sosproof.moments.objective import Objective

@@ -10,7 +10,7 @@ from flint import fmpq
 
 from sosproof.algebra import InputError, Polynomial, rational
 from sosproof.algebra.polynomial import ONE, ZERO
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments.batch import Batch
 from sosproof.moments.parts import listed
 from sosproof.moments.reading import Names, Polynomials

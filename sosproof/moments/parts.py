@@ -17,7 +17,7 @@ from flint import fmpq
 from sosproof.algebra import Polynomial
 from sosproof.algebra.atoms import monomial_product
 from sosproof.algebra.numbers import binary_exponent
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments.batch import Batch
 from sosproof.moments.frame import Frame
 from sosproof.moments.reading import Polynomials

@@ -16,7 +16,7 @@ from sosproof.algebra.bounds import require_within
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.system import ConstraintSystem
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments.assembly import Assembly
 from sosproof.moments.clique import Clique
 from sosproof.moments.compiled import CompiledProgram

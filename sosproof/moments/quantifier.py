@@ -14,7 +14,7 @@ from flint import fmpq
 from sosproof.algebra import Monomial, Polynomial, Variable, substitute
 from sosproof.algebra.atoms import monomial_product
 from sosproof.algebra.numbers import binary_exponent
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments.frame import Frame
 from sosproof.moments.parts import UNIT, MatrixBlock, listed, term_count
 from sosproof.moments.reading import Polynomials

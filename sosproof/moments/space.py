@@ -11,7 +11,7 @@ from scipy import sparse
 
 from sosproof.algebra import Atom, InputError, Monomial, Polynomial
 from sosproof.algebra.polynomial import ONE
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments.batch import Batch, Monomials, canonical, distinct, keys_of
 from sosproof.moments.errors import BeyondDegree
 from sosproof.moments.frame import Frame

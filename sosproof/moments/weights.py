@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from sosproof.algebra import InputError, Polynomial
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments.reading import Names
 from sosproof.moments.reduction import Reduction, monomials
 

@@ -8,9 +8,10 @@ from sosproof.algebra import InputError, Polynomial, ProofError, Relation
 from sosproof.algebra.gram import Square
 from sosproof.algebra.scope import Declarations
 from sosproof.algebra.system import Reading, read
-from sosproof.kernel import Proof, Step
-from sosproof.kernel.derived import product_of, restate, root, suppose
-from sosproof.kernel.primitives import brief
+from sosproof.kernel import Step
+from sosproof.kernel.messages import brief
+from sosproof.proof import Proof
+from sosproof.rules.derived import product_of, restate, root, suppose
 from sosproof.search.given_squares import read_squares, showing_positivity
 
 _ROUNDING_ERROR = 1e-4

@@ -11,7 +11,7 @@ from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.algebra.reading import parse_expressions
 from sosproof.algebra.scope import Scope
 from sosproof.algebra.system import read
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.search.exact.ldl import factorise, squares_of_gram
 
 

@@ -9,8 +9,8 @@ from sosproof.algebra import Expression, rational
 from sosproof.algebra.point_text import point_text
 from sosproof.algebra.system import ConstraintSystem
 from sosproof.answer import Answer
-from sosproof.kernel import Proof
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
+from sosproof.proof import Proof
 
 _MOST_LINES_SHOWN = 8
 

@@ -10,7 +10,7 @@ from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.scope import Declarations
 from sosproof.algebra.system import Reading, read
-from sosproof.kernel import Proof
+from sosproof.proof import Proof
 from sosproof.search.result import Result
 from sosproof.search.run import worker
 from sosproof.search.run.options import check_search_options, checked_degree

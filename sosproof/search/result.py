@@ -10,7 +10,7 @@ from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.point_text import point_record, point_text
 from sosproof.algebra.system import ConstraintSystem
 from sosproof.answer import Answer
-from sosproof.kernel import Proof
+from sosproof.proof import Proof
 from sosproof.search.run.budget import READING, TIME_IS_UP
 
 _MOST_ATTEMPTS_SHOWN = 8

@@ -6,7 +6,8 @@ from typing import Any
 
 from sosproof.algebra import Relation
 from sosproof.algebra.system import Reading
-from sosproof.kernel import Proof, Step
+from sosproof.kernel import Step
+from sosproof.proof import Proof
 from sosproof.search.averages.search import decide, find_averaged_proof
 from sosproof.search.points.counterexample import Counterexample
 from sosproof.search.prover.context import Context

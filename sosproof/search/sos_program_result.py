@@ -11,8 +11,8 @@ from sosproof.algebra import InputError, Polynomial, Variable, fraction, rationa
 from sosproof.algebra.application import Function
 from sosproof.algebra.system import read
 from sosproof.answer import Answer
-from sosproof.kernel import Proof
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
+from sosproof.proof import Proof
 from sosproof.search.minimize_result import number_text
 
 

@@ -14,8 +14,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from sosproof.algebra import InputError
 from sosproof.algorithms import RobustClustering, verify_cluster
 from sosproof.algorithms.clustering.membership import Membership
-from sosproof.kernel.replay import loads
 from sosproof.moments import CompiledProgram
+from sosproof.proof import loads
 
 # Each component is (rows, mean, standard deviations), before a random affine map.
 MIXTURES = {

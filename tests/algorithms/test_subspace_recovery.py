@@ -5,8 +5,8 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from sosproof.algorithms import SubspaceRecovery
-from sosproof.kernel.replay import loads
 from sosproof.moments import CompiledProgram
+from sosproof.proof import loads
 
 
 def sample(planes, rows=30, others=40, d=5, noise=0.003, seed=0):

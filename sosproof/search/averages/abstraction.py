@@ -12,7 +12,7 @@ from sosproof import kernel
 from sosproof.algebra import Atom, Call, Expression, Monomial, Polynomial, Relation, SosproofError, Variable
 from sosproof.algebra.substitution import map_atoms
 from sosproof.kernel import Step
-from sosproof.kernel.derived import constant, product_of, square
+from sosproof.rules.derived import constant, product_of, square
 from sosproof.rules.multiples import open_indices
 from sosproof.rules.rebuilding import applied, inlined
 from sosproof.rules.terms import Term

@@ -13,8 +13,8 @@ from sosproof.algebra import FALSE, Hypothesis, LimitError, Polynomial, Relation
 from sosproof.algebra.functions import calls_in
 from sosproof.algebra.relation import defining_facts, domain
 from sosproof.kernel import Step
-from sosproof.kernel.derived import square
 from sosproof.rules import linear
+from sosproof.rules.derived import square
 from sosproof.rules.multiples import averaged_facts, fixed_indices
 from sosproof.rules.sums import degree_order
 from sosproof.search.averages.abstraction import Abstraction

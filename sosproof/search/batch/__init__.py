@@ -16,12 +16,12 @@ from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.files import PathLike, keeping_inputs
 from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.scope import Declarations
-from sosproof.kernel.replay import loads_one
-from sosproof.kernel.writing import dumps
+from sosproof.proof import loads_one
 from sosproof.search.batch.journal import BatchResult, Journal, checked_against
 from sosproof.search.batch.problems import BatchProblem, read_batch
 from sosproof.search.result import Result
 from sosproof.search.run.options import check_search_options, checked_degree
+from sosproof.writing import dumps
 
 Attempt = tuple[dict[str, Any], str | None, float]  # the result as JSON, the proof's file, and the seconds
 

@@ -12,9 +12,8 @@ from typing import Any
 from sosproof.algebra import InputError, SosproofError
 from sosproof.algebra.files import PathLike, reserve_output, write_atomically
 from sosproof.answer import Answer
-from sosproof.kernel import Proof
 from sosproof.kernel.checking import insist
-from sosproof.kernel.replay import loads_one
+from sosproof.proof import Proof, loads_one
 from sosproof.search.batch.problems import BatchProblem
 
 

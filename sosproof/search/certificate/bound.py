@@ -15,10 +15,10 @@ from sosproof import kernel, sdp
 from sosproof.algebra import FALSE, Polynomial, Relation, fraction
 from sosproof.algebra.polynomial import ZERO
 from sosproof.answer import Answer
-from sosproof.kernel import Proof
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments import CompiledProgram, Dual, MomentProgram, PseudoDistribution
 from sosproof.moments.parts import UNIT
+from sosproof.proof import Proof
 from sosproof.sdp import Solution
 from sosproof.sdp.choice import LAST_RESORT_ITERATIONS
 from sosproof.search.certificate.faces_at_infinity import on_smaller_face

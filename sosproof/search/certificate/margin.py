@@ -13,9 +13,9 @@ from sosproof import kernel
 from sosproof.algebra import Polynomial, Relation
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.kernel import Step
-from sosproof.kernel.derived import product_of, square
 from sosproof.moments import Dual, MomentProgram
 from sosproof.moments.parts import Block, Expectations, MatrixBlock, Multiples, Products
+from sosproof.rules.derived import product_of, square
 from sosproof.sdp.program import Floats
 from sosproof.search.certificate.pivots import Pivots
 from sosproof.search.exact.dominance import (

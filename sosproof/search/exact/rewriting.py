@@ -10,7 +10,7 @@ from sosproof import kernel
 from sosproof.algebra import Atom, Call, Monomial, Polynomial, Variable
 from sosproof.algebra.functions import calls_in
 from sosproof.kernel import Step
-from sosproof.kernel.derived import product_of, square
+from sosproof.rules.derived import product_of, square
 
 
 def quotient(p: Polynomial, divisor: Polynomial) -> Polynomial:

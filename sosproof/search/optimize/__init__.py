@@ -11,7 +11,7 @@ from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.scope import Declarations
 from sosproof.algebra.system import ConstraintSystem, Reading, read
-from sosproof.kernel import Proof
+from sosproof.proof import Proof
 from sosproof.search.minimize_result import Findings, Optimum
 from sosproof.search.run import worker
 from sosproof.search.run.budget import READING, TIME_IS_UP

@@ -16,8 +16,9 @@ from sosproof.algebra import FALSE, Atom, Relation, Variable, fraction, rational
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.polynomial import ONE
 from sosproof.algebra.system import Reading
-from sosproof.kernel import Proof, Step
-from sosproof.kernel.derived import constant, suppose
+from sosproof.kernel import Step
+from sosproof.proof import Proof
+from sosproof.rules.derived import constant, suppose
 from sosproof.search.exact.points import Point, simplest_between
 from sosproof.search.minimize_result import Findings
 from sosproof.search.points.candidates import Candidate, Candidates, as_float

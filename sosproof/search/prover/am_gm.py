@@ -15,7 +15,7 @@ from sosproof import kernel
 from sosproof.algebra import Call, Monomial, Polynomial, Variable
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
-from sosproof.kernel.derived import product_of, square
+from sosproof.rules.derived import product_of, square
 from sosproof.search.certificate.bases import exponents
 from sosproof.search.exact.lattice import orthogonal_lattice
 from sosproof.search.exact.rewriting import monomial_sign, vanishing

@@ -9,7 +9,7 @@ from sosproof.algebra.functions import calls_in
 from sosproof.algebra.point_text import point_text
 from sosproof.algebra.relation import defining_facts, domain
 from sosproof.kernel import Step
-from sosproof.kernel.derived import restate
+from sosproof.rules.derived import restate
 from sosproof.search.points.counterexample import Counterexample, Refuter
 from sosproof.search.prover.strategy import Options, Prover, efforts
 from sosproof.search.reductions.radicals import take_roots

@@ -8,8 +8,8 @@ from sosproof import kernel, rules
 from sosproof.algebra import Polynomial, Relation, SosproofError
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
-from sosproof.kernel.derived import constant, restate
 from sosproof.moments import relaxation
+from sosproof.rules.derived import constant, restate
 from sosproof.search.certificate.ansatz import Part
 from sosproof.search.certificate.bound import prove_bound
 from sosproof.search.certificate.find import find_certificate

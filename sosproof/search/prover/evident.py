@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sosproof import kernel
 from sosproof.algebra import Expression, Relation
 from sosproof.kernel import Step
-from sosproof.kernel.derived import constant, product_of, square
+from sosproof.rules.derived import constant, product_of, square
 
 
 def evident(claim: Relation, facts: Sequence[Step]) -> Step | None:

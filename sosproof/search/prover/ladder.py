@@ -19,7 +19,7 @@ import numpy as np
 from sosproof import kernel
 from sosproof.algebra import FALSE, Polynomial
 from sosproof.kernel import Step
-from sosproof.kernel.derived import by_contradiction, negation, suppose
+from sosproof.rules.derived import by_contradiction, negation, suppose
 from sosproof.sdp.program import Integers
 from sosproof.search.certificate.ansatz import Part
 from sosproof.search.certificate.bases import Shapes, exponents

@@ -16,7 +16,7 @@ from numpy.linalg import LinAlgError
 from sosproof import kernel
 from sosproof.algebra import Call, LimitError, Polynomial, Relation
 from sosproof.kernel import Step
-from sosproof.kernel.derived import constant, restate
+from sosproof.rules.derived import constant, restate
 from sosproof.search.prover.am_gm import by_means, is_beyond_squares
 from sosproof.search.prover.direct import (
     MANY_VARIABLES,

@@ -17,7 +17,7 @@ from sosproof import kernel
 from sosproof.algebra import Atom, Call, Polynomial, Variable
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
-from sosproof.kernel.derived import by_contradiction, suppose
+from sosproof.rules.derived import by_contradiction, suppose
 from sosproof.sdp.program import Integers
 from sosproof.search.certificate.ansatz import Part
 from sosproof.search.certificate.bases import up_to_degree

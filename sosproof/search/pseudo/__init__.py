@@ -16,9 +16,7 @@ from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.numbers import require_positive
 from sosproof.answer import Answer
-from sosproof.kernel import Proof
-from sosproof.kernel.derived import constant
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments import (
     CompiledProgram,
     Infeasible,
@@ -30,6 +28,8 @@ from sosproof.moments import (
 )
 from sosproof.moments.clique import Clique
 from sosproof.moments.hierarchy import rescaled
+from sosproof.proof import Proof
+from sosproof.rules.derived import constant
 from sosproof.search.certificate.bound import ProvedBound, prove_bound
 from sosproof.search.optimize import maximize, minimize
 from sosproof.search.optimize.bracket import decimal_below

@@ -8,7 +8,6 @@ import numpy as np
 
 from sosproof import sdp
 from sosproof.algebra import FALSE, Polynomial
-from sosproof.kernel import Proof
 from sosproof.moments import (
     BeyondDegree,
     CompiledProgram,
@@ -19,6 +18,7 @@ from sosproof.moments import (
     Unbounded,
 )
 from sosproof.moments.hierarchy import in_frame, rescaled
+from sosproof.proof import Proof
 from sosproof.sdp.choice import LAST_RESORT_ITERATIONS
 from sosproof.search.certificate.bound import prove_infeasible
 from sosproof.search.certificate.faces_at_infinity import on_smaller_face

@@ -13,10 +13,10 @@ from flint import fmpq
 
 from sosproof.algebra import LimitError, Monomial, Polynomial, Relation, Variable
 from sosproof.algebra.polynomial import ZERO
-from sosproof.kernel import Proof
 from sosproof.moments import CompiledProgram, Dual, Unbounded
 from sosproof.moments.clique import Clique
 from sosproof.moments.parts import Block, Expectations, MatrixBlock, Multiples, Part
+from sosproof.proof import Proof
 from sosproof.search.certificate.bound import refutation
 from sosproof.search.certificate.cone import Cone, Forms, at, expected, null_space, times
 from sosproof.search.certificate.interior import Interior

@@ -12,7 +12,7 @@ from sosproof.algebra import Polynomial, Relation
 from sosproof.algebra.gram import Square
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
-from sosproof.kernel.derived import product_of, root, suppose
+from sosproof.rules.derived import product_of, root, suppose
 from sosproof.search.certificate.ansatz import Part
 from sosproof.search.certificate.bases import Shapes, exponents
 from sosproof.search.reductions.goal import Goal, Reduction

@@ -8,7 +8,7 @@ from sosproof import kernel
 from sosproof.algebra import Atom, Call, Polynomial, Relation
 from sosproof.algebra.functions import calls_in
 from sosproof.kernel import Step
-from sosproof.kernel.derived import constant, product_of, restate
+from sosproof.rules.derived import constant, product_of, restate
 from sosproof.search.exact.rewriting import coefficients, factors, quotient, rewritten
 from sosproof.search.reductions.goal import NO_DEGREE, Goal, Reduction
 

@@ -3,7 +3,7 @@
 from sosproof import kernel
 from sosproof.algebra import Polynomial, Relation, Variable
 from sosproof.kernel import Step
-from sosproof.kernel.derived import square
+from sosproof.rules.derived import square
 from sosproof.search.reductions.goal import Goal, Reduction, discharge
 
 

@@ -3,7 +3,7 @@
 from sosproof import kernel
 from sosproof.algebra import Atom, Call, Polynomial, Relation
 from sosproof.kernel import Step
-from sosproof.kernel.derived import product_of, root, square, suppose
+from sosproof.rules.derived import product_of, root, square, suppose
 from sosproof.search.exact.rewriting import factors, quotient, rewritten
 from sosproof.search.reductions.goal import NO_DEGREE, Goal, Reduction
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sosproof import kernel
 from sosproof.algebra import Atom, Polynomial, Relation
 from sosproof.kernel import Step
-from sosproof.kernel.derived import constant
+from sosproof.rules.derived import constant
 from sosproof.search.exact.rewriting import homogeneous_parts, rewritten
 from sosproof.search.reductions.goal import Goal, Reduction
 

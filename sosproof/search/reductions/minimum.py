@@ -8,7 +8,7 @@ from flint import fmpq
 from sosproof import kernel
 from sosproof.algebra import Polynomial, Relation
 from sosproof.algebra.polynomial import ONE
-from sosproof.kernel.derived import constant
+from sosproof.rules.derived import constant
 from sosproof.search.exact.points import Point, roundings
 from sosproof.search.points.explorer import Explorer, Minimum
 from sosproof.search.reductions.coordinates import in_coordinates

@@ -2,7 +2,7 @@
 
 from sosproof import kernel
 from sosproof.algebra import FALSE
-from sosproof.kernel.derived import by_contradiction, negation, suppose
+from sosproof.rules.derived import by_contradiction, negation, suppose
 from sosproof.search.exact.rewriting import factors
 from sosproof.search.reductions.goal import Goal, Reduction
 

@@ -5,7 +5,7 @@ from functools import cache
 from sosproof import kernel
 from sosproof.algebra import Polynomial, Relation, Variable
 from sosproof.kernel import Step
-from sosproof.kernel.derived import suppose
+from sosproof.rules.derived import suppose
 from sosproof.search.reductions.goal import Goal, Reduction, discharge
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sosproof import kernel
 from sosproof.algebra import Atom, Polynomial, Relation
 from sosproof.kernel import Step
-from sosproof.kernel.derived import by_contradiction, negation, suppose
+from sosproof.rules.derived import by_contradiction, negation, suppose
 from sosproof.search.exact.rewriting import coefficients, rewritten
 from sosproof.search.reductions.goal import NO_DEGREE, Goal, Reduction
 

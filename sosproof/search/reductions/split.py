@@ -2,7 +2,7 @@
 
 from sosproof import kernel
 from sosproof.algebra import Atom, Polynomial, Relation
-from sosproof.kernel.derived import suppose
+from sosproof.rules.derived import suppose
 from sosproof.search.reductions.goal import Goal, Reduction
 
 

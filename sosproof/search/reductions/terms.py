@@ -13,7 +13,7 @@ from sosproof.algebra.functions import calls_in
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.algebra.relation import defining_facts
 from sosproof.kernel import Step
-from sosproof.kernel.derived import constant, product_of, restate, square
+from sosproof.rules.derived import constant, product_of, restate, square
 from sosproof.search.exact.rewriting import (
     all_cleared,
     coefficients,

@@ -3,7 +3,7 @@
 from sosproof import kernel
 from sosproof.algebra import Polynomial
 from sosproof.kernel import Step
-from sosproof.kernel.derived import root, square
+from sosproof.rules.derived import root, square
 from sosproof.search.exact.rewriting import factors
 from sosproof.search.reductions.goal import Goal, Reduction
 

@@ -17,8 +17,8 @@ from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.reading import parse_expressions
 from sosproof.algebra.scope import Declarations, Scope, plain_name
 from sosproof.algebra.system import Reading, read
-from sosproof.kernel import Proof
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
+from sosproof.proof import Proof
 from sosproof.search.run import worker
 from sosproof.search.run.options import check_search_options, checked_degree
 from sosproof.search.sos_program_result import SosSolution, Values

@@ -9,8 +9,9 @@ from sosproof import kernel
 from sosproof.algebra import Polynomial, Relation, Variable, substitute
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.polynomial import ONE
-from sosproof.kernel import Proof, Step
+from sosproof.kernel import Step
 from sosproof.moments.parts import UNIT
+from sosproof.proof import Proof
 from sosproof.search.prover.strategy import find_proof
 from sosproof.search.reductions.denominators import Denominator, divided
 from sosproof.search.reductions.goal import Goal

@@ -20,12 +20,13 @@ from sosproof import kernel, sdp
 from sosproof.algebra import Monomial, Polynomial, Variable, substitute
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.polynomial import ONE, ZERO
-from sosproof.kernel import Proof, Step
-from sosproof.kernel.derived import constant
+from sosproof.kernel import Step
 from sosproof.moments import ProgramSize
 from sosproof.moments.frame import unit_of
 from sosproof.moments.parts import UNIT
 from sosproof.moments.reduction import monomials
+from sosproof.proof import Proof
+from sosproof.rules.derived import constant
 from sosproof.search.certificate.ansatz import Part
 from sosproof.search.certificate.find import Piece, find_pieces
 from sosproof.search.certificate.gram_program import GramProgram

@@ -9,11 +9,10 @@ import sympy
 
 from sosproof.algebra import InputError
 from sosproof.algebra.system import read
-from sosproof.kernel import Proof
-from sosproof.kernel.replay import loads
-from sosproof.kernel.writing import dumps
+from sosproof.proof import Proof, loads
 from sosproof.search.run.budget import Budget, OutOfTime
 from sosproof.search.settle import settle
+from sosproof.writing import dumps
 
 MOTZKIN = "x^4*y^2 + x^2*y^4 + z^6 - 3*x^2*y^2*z^2"
 CYCLE = " + ".join(f"x{k}*(x{k} - x{(k + 1) % 30})" for k in range(30))

@@ -6,9 +6,9 @@ import pytest
 import sosproof
 from sosproof import Infeasible, Polynomial, kernel, pseudo_distribution, variables, vector
 from sosproof.algebra import Variable
-from sosproof.kernel.derived import square
 from sosproof.moments import MomentProgram, Unbounded, largest, norm, quadratic_form, relaxation, squared_norm
 from sosproof.moments.reduction import monomials
+from sosproof.rules.derived import square
 from sosproof.search.certificate.bound import prove_bound
 
 x, y, z = variables("x y z")
