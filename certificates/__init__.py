@@ -3,28 +3,36 @@
 `theorem(name)` replays a frozen proof and loads no solver. The builders prove a lemma at other parameters.
 """
 
-from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING
 
-_HOMES = {
-    "catalog": "GROUPS Entry entries group hypotheses theorem",
-    "build.contraction": "frobenius_contraction",
-    "build.covariance": "covariance_frobenius_inequality robust_covariance",
-    "build.gaussians": "gaussian_anticoncentration gaussian_bounded_variance gaussian_hypercontractivity "
-    "gaussian_quadratic_hypercontractivity",
-    "build.mixtures": "clustering_lemmas mean_separation_by_threshold",
-    "build.projectors": "subspace_recovery",
-    "build.thresholds": "Threshold threshold",
-}
-_HOME_OF = {name: home for home, names in _HOMES.items() for name in names.split()}
-__all__ = sorted(_HOME_OF)
+from sosproof import lazy
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOME_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+if TYPE_CHECKING:
+    from sosproof.certificates.build.contraction import frobenius_contraction as frobenius_contraction
+    from sosproof.certificates.build.covariance import (
+        covariance_frobenius_inequality as covariance_frobenius_inequality,
+    )
+    from sosproof.certificates.build.covariance import robust_covariance as robust_covariance
+    from sosproof.certificates.build.gaussians import gaussian_anticoncentration as gaussian_anticoncentration
+    from sosproof.certificates.build.gaussians import gaussian_bounded_variance as gaussian_bounded_variance
+    from sosproof.certificates.build.gaussians import (
+        gaussian_hypercontractivity as gaussian_hypercontractivity,
+    )
+    from sosproof.certificates.build.gaussians import (
+        gaussian_quadratic_hypercontractivity as gaussian_quadratic_hypercontractivity,
+    )
+    from sosproof.certificates.build.mixtures import clustering_lemmas as clustering_lemmas
+    from sosproof.certificates.build.mixtures import (
+        mean_separation_by_threshold as mean_separation_by_threshold,
+    )
+    from sosproof.certificates.build.projectors import subspace_recovery as subspace_recovery
+    from sosproof.certificates.build.thresholds import Threshold as Threshold
+    from sosproof.certificates.build.thresholds import threshold as threshold
+    from sosproof.certificates.catalog import GROUPS as GROUPS
+    from sosproof.certificates.catalog import Entry as Entry
+    from sosproof.certificates.catalog import entries as entries
+    from sosproof.certificates.catalog import group as group
+    from sosproof.certificates.catalog import hypotheses as hypotheses
+    from sosproof.certificates.catalog import theorem as theorem
+else:
+    __getattr__, __dir__, __all__ = lazy.exports(__file__, __name__)

@@ -10,7 +10,8 @@ from typing import Any
 from flint import fmpq
 
 from sosproof.algebra import Expression, Relation
-from sosproof.algebra.substitution import instantiator, tables_by_name
+from sosproof.algebra.evaluation import tables_by_name
+from sosproof.algebra.substitution import instantiator
 from sosproof.certificates.build.covariance import covariance_frobenius_inequality
 from sosproof.certificates.build.drafting import Draft, Rewrite, for_all_at, have, use
 from sosproof.certificates.build.notation import (

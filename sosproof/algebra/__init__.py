@@ -8,12 +8,13 @@ from sosproof.algebra.arrays import matrix, samples, variable, variables, vector
 from sosproof.algebra.atoms import Atom, Average, Monomial, Variable
 from sosproof.algebra.bounds import limits
 from sosproof.algebra.errors import InputError, LimitError, ParseError, ProofError, SosproofError
+from sosproof.algebra.evaluation import evaluate
 from sosproof.algebra.expression import Expression
 from sosproof.algebra.functions import Call, call
 from sosproof.algebra.numbers import fraction, rational
 from sosproof.algebra.polynomial import Polynomial
 from sosproof.algebra.relation import FALSE, Hypothesis, Relation
-from sosproof.algebra.substitution import average, evaluate, rename, substitute
+from sosproof.algebra.substitution import average, rename, substitute
 
 __all__ = [
     "FALSE", "Atom", "Average", "Call", "Expression", "Hypothesis", "InputError", "LimitError", "Monomial",

@@ -5,15 +5,17 @@ system. An allowance can only stop a job: it plays no part in a verdict.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from math import inf
 from numbers import Real
 from time import monotonic
+from typing import Any, TypeVar
 
 from sosproof.algebra.errors import InputError, OutOfMemory, OutOfTime
 
+T = TypeVar("T")
 LEAST_SECONDS = 0.5  # so that even the shortest time limit lets a small input be read, and its faults named
 _SECONDS_BETWEEN_LOOKS = 0.05  # at the memory; a quick job never looks, and so never imports psutil
 _BYTES_FOR_A_CHARACTER = 200  # of a file; replaying a real proof takes 30 to 70
@@ -108,13 +110,18 @@ def check_allowances() -> None:
         allowance.next_look = now + _SECONDS_BETWEEN_LOOKS
 
 
+def _shared() -> AbstractContextManager[_Allowance]:
+    return setting(_current, _current.get() or _Allowance())
+
+
 @contextmanager
-def _shared() -> Iterator[_Allowance]:
-    token = _current.set(allowance := _current.get() or _Allowance())
+def setting(variable: ContextVar[Any], value: T) -> Iterator[T]:
+    """The variable has that value inside the block."""
+    token = variable.set(value)
     try:
-        yield allowance
+        yield value
     finally:
-        _current.reset(token)
+        variable.reset(token)
 
 
 def _held() -> int:

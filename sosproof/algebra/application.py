@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from flint import fmpq
+
 from sosproof.algebra.atoms import Variable
 from sosproof.algebra.errors import InputError
-from sosproof.algebra.expression import Expression, natural_order
+from sosproof.algebra.expression import Expression, natural_order, number
 from sosproof.algebra.functions import Call
 from sosproof.algebra.polynomial import Polynomial
 
@@ -106,3 +108,10 @@ def substituted_in(e: Expression, terms: Mapping[Variable, Expression]) -> Expre
     if e.operator == "variable":
         return terms.get(e.value, e)
     return e._replace(operands=tuple(substituted_in(operand, terms) for operand in e.operands))
+
+
+def raised(base: Expression, exponent: fmpq) -> Expression:
+    """A power whose exponent is a whole number or half of one, of either sign."""
+    root = Expression("sqrt", (base,)) if exponent.q == 2 else base
+    power = root if abs(exponent.p) == 1 else Expression("^", (root,), int(abs(exponent.p)))
+    return Expression("/", (number(fmpq(1)), power)) if exponent < 0 else power

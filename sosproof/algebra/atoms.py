@@ -85,6 +85,11 @@ def quoted(name: str) -> str:
     return str(name) if plain and unicodedata.is_normalized("NFKC", name) else f"`{name}`"
 
 
+def as_word(text: str) -> str:
+    """A name from a file, in quotes unless it is one word, so that it cannot pass for more of the output."""
+    return text if re.fullmatch(r"[\w.'\[\],-]{1,80}", text) else repr(text)
+
+
 def checked_index(index: str) -> str:
     if not isinstance(index, str) or not index.isidentifier() or not index.isascii():
         raise InputError(f"{index!r:.80} cannot name an index; use Latin letters, as in i, j or k2")

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from numbers import Integral
 from typing import NamedTuple
 
-from sosproof.algebra.allowance import check_allowances
+from sosproof.algebra.allowance import check_allowances, setting
 from sosproof.algebra.errors import InputError, LimitError
 
 
@@ -46,11 +46,9 @@ def limits(**changes: int) -> Iterator[Limits]:
             raise InputError(f"there is no limit called {name!r}; the limits are {', '.join(Limits._fields)}")
         if not isinstance(value, Integral) or value < 1:
             raise InputError(f"the limit {name!r} must be a positive whole number, not {value!r}")
-    token = _current.set(_current.get()._replace(**{name: int(value) for name, value in changes.items()}))
-    try:
-        yield _current.get()
-    finally:
-        _current.reset(token)
+    changed = _current.get()._replace(**{name: int(value) for name, value in changes.items()})
+    with setting(_current, changed):
+        yield changed
 
 
 def require_within(name: str, amount: int) -> None:

@@ -49,3 +49,11 @@ class ProofError(SosproofError):
 
 class UnfinishedCheck(ProofError, OutOfTime):
     """A proof is neither accepted nor known to be wrong, since time ran out or a search gave up."""
+
+
+class UnreadableProof(ProofError, InputError):
+    """The text is not a proof file that this release reads."""
+
+
+class OversizedProof(ProofError, LimitError):
+    """Checking the file would pass a limit, so it is neither accepted nor known to be wrong."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import chain, count
 from operator import mul
@@ -37,7 +37,7 @@ class Expression(NamedTuple):
         ordered = sorted(p.terms.items(), key=lambda term: monomial_order(term[0]))
         if ordered and ordered[0][1] < 0 < ordered[-1][1] and len(ordered) == 2:
             ordered.reverse()
-        return _joined("+", [_of_term(m, c) for m, c in ordered] or [number(fmpq(0))])
+        return joined("+", [_of_term(m, c) for m, c in ordered] or [number(fmpq(0))])
 
     def polynomial(self, calls: list[Call] | None = None) -> Polynomial:
         """The normal form. `calls` collects the function calls met, also those that cancel."""
@@ -82,6 +82,10 @@ class Expression(NamedTuple):
             return set(self.value.indices)
         return {i for e in self.operands for i in e.free_indices if (self.operator, self.value) != ("E", i)}
 
+    def later_terms(self, plus: str, minus: str) -> list[tuple[str, Expression]]:
+        """The operands of a sum after the first, each with its sign taken out."""
+        return [(minus, e.operands[0]) if e.operator == "-" else (plus, e) for e in self.operands[1:]]
+
     @property
     def precedence(self) -> int:
         """How tightly it binds in print: a sum 1, a negation 2, a product 3, a power 4, the rest 5."""
@@ -113,12 +117,7 @@ class Expression(NamedTuple):
                 name = f"`{name}`" if looks_like_average else quoted(name)
                 return name + (f"[{','.join(indices)}]" if indices else "")
             case "+":
-                signed = [
-                    f" - {e.operands[0]._text(3, explicit)}"
-                    if e.operator == "-"
-                    else f" + {e._text(3, explicit)}"
-                    for e in rest
-                ]
+                signed = (sign + term._text(3, explicit) for sign, term in self.later_terms(" + ", " - "))
                 return "".join([*(e._text(2, explicit) for e in first), *signed]) or "0"
             case "-":
                 return "-" + first[0]._text(3, explicit)
@@ -155,7 +154,7 @@ def _called(function: str, arguments: list[Polynomial], calls: list[Call] | None
     return value
 
 
-def _joined(operator: str, operands: list[Expression]) -> Expression:
+def joined(operator: str, operands: Sequence[Expression]) -> Expression:
     return operands[0] if len(operands) == 1 else Expression(operator, tuple(operands))
 
 
@@ -165,15 +164,15 @@ def _of_term(m: Monomial, coefficient: fmpq) -> Expression:
         return Expression("-", (_of_term(m, -coefficient),))
     factors, denominators = [number(coefficient)] if coefficient != 1 else [], []
     for atom, exponent in sorted(m, key=lambda factor: natural_order(factor[0])):
-        factor = _of_atom(atom)
+        factor = of_atom(atom)
         if exponent == 1 and factor.operator == "/":
             denominators.append(factor.operands[1])
         else:
             factors.append(factor if exponent == 1 else Expression("^", (factor,), exponent))
-    return reduce(lambda a, b: Expression("/", (a, b)), denominators, _joined("*", factors or [number(ONE)]))
+    return reduce(lambda a, b: Expression("/", (a, b)), denominators, joined("*", factors or [number(ONE)]))
 
 
-def _of_atom(atom: Atom) -> Expression:
+def of_atom(atom: Atom) -> Expression:
     if isinstance(atom, Variable):
         return Expression("variable", value=atom)
     if isinstance(atom, Call):

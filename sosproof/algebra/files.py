@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sosproof.algebra.allowance import setting
 from sosproof.algebra.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -24,11 +25,8 @@ _ledger = ContextVar[_Ledger | None]("ledger", default=None)
 @contextmanager
 def keeping_inputs() -> Iterator[None]:
     """Inside the block no file is both read and written, under any of its names."""
-    token = _ledger.set(_ledger.get() or _Ledger({}, {}))
-    try:
+    with setting(_ledger, _ledger.get() or _Ledger({}, {})):
         yield
-    finally:
-        _ledger.reset(token)
 
 
 def is_written(path: PathLike) -> bool:

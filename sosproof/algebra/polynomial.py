@@ -155,7 +155,7 @@ class Polynomial:
         """In slices, so that a product with too many terms is refused before it fills the memory."""
         atoms, terms = sorted(self.atoms | other.atoms), list(self.terms.items())
         total, right = Polynomial({}).to_flint(atoms), other.to_flint(atoms)
-        width = current_limits().terms // (len(other.terms) * bulk)
+        width = max(1, current_limits().terms // (len(other.terms) * bulk))
         for start in range(0, len(terms), width):
             total += Polynomial(dict(terms[start : start + width])).to_flint(atoms) * right
             require_within("terms", len(total) * bulk)
@@ -219,9 +219,7 @@ class Polynomial:
     def _hash(self) -> int:
         if self.is_constant:
             return hash(self.constant_term)
-        return hash(
-            frozenset([(m, c.p, c.q) for m, c in self.terms.items()])
-        )  # a fraction's own hash is slow
+        return hash(frozenset([(m, c.p, c.q) for m, c in self.terms.items()]))  # fmpq's own hash is slow
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Polynomial, (self.terms,)  # without the cached hash, which differs between processes

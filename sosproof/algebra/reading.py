@@ -7,13 +7,13 @@ from typing import Any
 
 from lark import Token, Tree
 
+from sosproof.algebra.application import raised
 from sosproof.algebra.atoms import Variable
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.errors import InputError, LimitError, ParseError
-from sosproof.algebra.expression import Expression, number
+from sosproof.algebra.expression import Expression, joined, number
 from sosproof.algebra.functions import Call
 from sosproof.algebra.numbers import rational
-from sosproof.algebra.polynomial import ONE
 from sosproof.algebra.relation import FALSE, Hypothesis, Relation
 from sosproof.algebra.scope import Scope, averaged_index, entry_name, plain_name
 from sosproof.algebra.syntax import Node
@@ -142,8 +142,6 @@ class Reader:
 
     def _named(self, token: Token) -> Expression:
         name = plain_name(token)
-        if name in self.scope.abbreviations:
-            return self.scope.abbreviations[name]
         variable = self.scope.variables[name]
         if len(variable.indices) > 1:
             raise self._error(f"{name} needs its indices, as in {name}[{','.join(variable.indices)}]", token)
@@ -160,16 +158,16 @@ class Reader:
             if head == "E" and not body.free_indices <= {"i"}:
                 raise self._error("say which index is averaged here, as in E_j[...]", head)
             return Expression("E", (body,), index)
-        if not all(_is(index, "name") for index in inside):
-            raise self._error("an index is a name, as in f[j]", head)
-        indices = [plain_name(index.children[0]) for index in inside]
-        name = plain_name(head)
-        if name in self.scope.abbreviations and len(indices) == 1:
-            return _with_indices_swapped(self.scope.abbreviations[name], indices[0])
+        name, indices = plain_name(head), self._index_names(head, inside)
         variable = self.scope.variables.get(name)
         if variable is None or len(variable.indices) != len(indices):
             raise self._error(f"{name} does not take {len(indices)} indices", head)
         return Expression("variable", value=Variable(name, indices, variable.weight))
+
+    def _index_names(self, head: Token, inside: list[Node]) -> list[str]:
+        if not all(_is(index, "name") for index in inside):
+            raise self._error("an index is a name, as in f[j]", head)
+        return [plain_name(index.children[0]) for index in inside]
 
     def _moved(self, body: Expression, head: Token, inside: list[Node]) -> Expression:
         raise self._error(f"{head}(...) takes no indices", head)
@@ -197,22 +195,17 @@ class Reader:
             if last_operator == "DIVIDE":
                 depth += 1
                 require_within("nesting", depth)
-                numerator = factors[0] if len(factors) == 1 else Expression("*", tuple(factors))
-                factors = [Expression("/", (numerator, next(remaining)))]
+                factors = [Expression("/", (joined("*", factors), next(remaining)))]
             else:
                 factors.append(next(remaining))
-        return factors[0] if len(factors) == 1 else Expression("*", tuple(factors))
+        return joined("*", factors)
 
     def _power(self, base: Expression, exponent: Expression, place: Token) -> Expression:
         calls: list[Call] = []
         value = exponent.polynomial(calls)
         if calls or not value.is_constant or value.constant_term.q > 2:
             raise self._error(f"an exponent must be a whole number or half of one, not {exponent}", place)
-        power = value.constant_term
-        if power.q == 2:
-            base = Expression("sqrt", (base,))
-        raised = base if abs(power.p) == 1 else Expression("^", (base,), int(abs(power.p)))
-        return Expression("/", (number(ONE), raised)) if power < 0 else raised
+        return raised(base, value.constant_term)
 
     def _call(self, token: Token, operands: list[Expression], depth: int) -> Expression:
         function = token.rstrip("( \t\r\n").lower()
@@ -234,12 +227,3 @@ def _is_constant(node: Node) -> bool:
 
 def _signed(sign: str, operand: Expression) -> Expression:
     return operand if sign == "+" else Expression("-", (operand,))
-
-
-def _with_indices_swapped(e: Expression, index: str) -> Expression:
-    """Swapping i with the index everywhere, bound places too, moves the term there without capture."""
-    swap = {"i": index, index: "i"}
-    if e.operator == "variable":
-        return e._replace(value=e.value.renamed(swap))
-    operands = tuple(_with_indices_swapped(operand, index) for operand in e.operands)
-    return Expression(e.operator, operands, swap.get(e.value, e.value) if e.operator == "E" else e.value)

@@ -12,10 +12,10 @@ from flint import fmpq
 
 from sosproof.algebra.atoms import Variable, quoted
 from sosproof.algebra.errors import InputError
+from sosproof.algebra.evaluation import every_value
 from sosproof.algebra.expression import Expression
 from sosproof.algebra.functions import Call, calls_in
 from sosproof.algebra.polynomial import Polynomial
-from sosproof.algebra.substitution import instantiator, placements, tables_by_name
 
 Kind = Literal[">=", ">", "=="]
 OPERATORS = (">=", ">", "==", "<=", "<", "!=")
@@ -102,12 +102,7 @@ class Relation:
 
     def holds(self, point: Mapping[str, Any]) -> bool:
         """Whether it is true, exactly and at every index, at a rational point given by name."""
-        size, tables = tables_by_name(self.polynomial.symbols, point)
-        written_out = instantiator(size, tables)
-        values = [written_out(self.polynomial, at) for at in placements(self.polynomial.free_indices, size)]
-        if left := [value for value in values if not value.is_constant]:
-            raise InputError(f"the point does not decide {self}: {left[0]} is left")
-        return all(self.allows(value.constant_term) for value in values)
+        return all(map(self.allows, every_value(self.polynomial, point)))
 
     def __bool__(self) -> bool:
         raise InputError(

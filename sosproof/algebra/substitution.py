@@ -1,10 +1,9 @@
-"""Averaging, renaming indices, substituting, and evaluating on a sample."""
+"""Averaging, renaming indices, substituting, and writing out on a sample."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, reduce
 from itertools import count, product
 from operator import mul
-from typing import Any
 
 from flint import fmpq
 
@@ -12,8 +11,7 @@ from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.atoms import BOUND, Atom, Average, Monomial, Variable, checked_index, monomial
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.errors import InputError
-from sosproof.algebra.functions import Call, call, calls_in
-from sosproof.algebra.numbers import rational
+from sosproof.algebra.functions import Call, call
 from sosproof.algebra.polynomial import ONE, ZERO, Operand, Polynomial
 
 # A sample variable's term is written at the variable's default indices: f[i] -> a[i] - E[a].
@@ -117,13 +115,6 @@ def placements(indices: Iterable[str], size: int) -> list[dict[str, int]]:
     return [dict(zip(ordered, at, strict=True)) for at in product(range(size), repeat=len(ordered))]
 
 
-def instantiation_work(p: Polynomial, size: int, placed: frozenset[str] = frozenset()) -> int:
-    """The terms met in writing p out on `size` points, with the indices in `placed` at every position."""
-    atoms = [a for q in (p, *(q for c in calls_in([p]) for q in c.arguments)) for a in q.atoms]
-    inner = sum(size ** len({*a.bound, *a.free_indices & placed}) for a in atoms if isinstance(a, Average))
-    return int(len(p.terms) * size ** len(placed) + inner)
-
-
 def instantiator(size: int, tables: Tables) -> Callable[[Polynomial, Mapping[str, int]], Polynomial]:
     """A function that writes a polynomial out on `size` points, its indices at given positions."""
     if type(size) is not int or size < 1:
@@ -156,26 +147,3 @@ def instantiator(size: int, tables: Tables) -> Callable[[Polynomial, Mapping[str
         return map_atoms(p, lambda atom: image(atom, tuple((i, at[i]) for i in sorted(atom.free_indices))))
 
     return written_out
-
-
-def tables_by_name(symbols: Iterable[Variable], point: Mapping[str, Any]) -> tuple[int, Tables]:
-    """The sample size and tables from names mapped to values, or to (nested) lists of values."""
-    named = {v: point[v.name] for v in symbols if v.name in point}
-    sizes = {len(values) for v, values in named.items() if v.indices}
-    if len(sizes) > 1:
-        raise InputError(f"the sample variables have different lengths: {sorted(sizes)}")
-    tables = {}
-    for v, values in named.items():
-        entries = [values]
-        for _ in v.indices:
-            entries = [entry for row in entries for entry in row]
-        tables[v] = [Polynomial.of(entry) for entry in entries]
-    return max(sizes, default=1), tables
-
-
-def evaluate(p: Polynomial, point: Mapping[str, Any], at: Mapping[str, int] | None = None) -> fmpq:
-    """The exact value at a point given by name. A sample variable takes a list; `at` places indices."""
-    value = instantiator(*tables_by_name(p.symbols, point))(p, at or {})
-    if not value.is_constant:
-        raise InputError(f"the point does not give {p} a rational value: {value} is left")
-    return rational(value.constant_term)

@@ -5,10 +5,11 @@ from typing import Any
 
 import sympy
 
+from sosproof.algebra.application import raised
 from sosproof.algebra.atoms import Variable
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.errors import InputError
-from sosproof.algebra.expression import Expression, number
+from sosproof.algebra.expression import Expression, joined, number
 from sosproof.algebra.numbers import rational
 from sosproof.algebra.polynomial import ONE, Polynomial
 from sosproof.algebra.relation import FALSE, Hypothesis, Relation
@@ -78,18 +79,13 @@ class SympyReader:
         below = [f.operands[1] for f in factors if f.operator == "/"]
         above = [f.operands[0] if f.operator == "/" else f for f in factors]
         above = [f for f in above if f != number(ONE)] or [number(ONE)]
-        numerator = above[0] if len(above) == 1 else Expression("*", tuple(above))
-        return reduce(lambda a, b: Expression("/", (a, b)), below, numerator)
+        return reduce(lambda a, b: Expression("/", (a, b)), below, joined("*", above))
 
     def _power(self, value: Any, depth: int) -> Expression:
         exponent = sympy.Rational(value.exp) if value.exp.is_Float else value.exp
         if not exponent.is_Rational or exponent.q > 2:
             raise InputError(f"an exponent must be a whole number or half of one, not {value.exp}")
-        base = self.expression(value.base, depth + 1)
-        if exponent.q == 2:
-            base = Expression("sqrt", (base,))
-        raised = base if abs(exponent.p) == 1 else Expression("^", (base,), abs(exponent.p))
-        return Expression("/", (number(ONE), raised)) if exponent < 0 else raised
+        return raised(self.expression(value.base, depth + 1), rational(exponent.p) / exponent.q)
 
     def _variable(self, symbol: Any) -> Variable:
         if isinstance(symbol, sympy.Symbol):
@@ -111,9 +107,8 @@ class SympyReader:
             real = sympy.Dummy(**symbol.assumptions0 | {"real": True})  # so that negative=False gives >= 0
             signs = [operator for sign, operator in _SIGNS.items() if getattr(real, f"is_{sign}")]
             if signs:
-                relations.append(
-                    Relation.between(Polynomial.of(self.declared[name]), signs[0], Polynomial.of(0))
-                )
+                variable = Polynomial.of(self.declared[name])
+                relations.append(Relation.between(variable, signs[0], Polynomial.of(0)))
         return relations
 
     def restricted_symbols(self) -> dict[str, dict[str, bool]]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from lark import Lark, UnexpectedCharacters, UnexpectedToken
 
-from sosproof.algebra.allowance import unmetered
+from sosproof.algebra.allowance import setting, unmetered
 from sosproof.algebra.application import Function
 from sosproof.algebra.errors import ParseError
 from sosproof.algebra.tokens import Tokens, UnclearToken, function_called
@@ -36,9 +36,9 @@ def _parser() -> Lark:
 
 def syntax_tree(text: str, start: str, find: Callable[[str], Function | None] | None = None) -> Node:
     """`find` gives the function that a name stands for, if any."""
-    previous = function_called.set(find)
     try:
-        return _parser().parse(text, start)
+        with setting(function_called, find):
+            return _parser().parse(text, start)
     except UnclearToken as error:
         reason, token = error.args
         raise ParseError(reason, text, token.start_pos) from None
@@ -54,5 +54,3 @@ def syntax_tree(text: str, start: str, find: Callable[[str], Function | None] | 
         unclosed = sum(map(text.count, "([{")) > sum(map(text.count, ")]}"))
         reason = "a bracket is not closed" if unclosed else "the text ends where a term should follow"
         raise ParseError(reason, text, len(text.rstrip())) from None
-    finally:
-        function_called.reset(previous)

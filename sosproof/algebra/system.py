@@ -119,11 +119,9 @@ def read(
 
 def polynomial(value: Any, variables: Declarations = ()) -> Polynomial:
     """A polynomial from text, SymPy or a number."""
-    return (
-        value
-        if isinstance(value, Polynomial)
-        else read(terms=[value], variables=variables).terms[0].polynomial()
-    )
+    if isinstance(value, Polynomial):
+        return value
+    return read(terms=[value], variables=variables).terms[0].polynomial()
 
 
 def relation(value: Any, variables: Declarations = ()) -> Relation:
@@ -148,26 +146,17 @@ def _flattened(value: Any) -> list[Any]:
     if isinstance(value, Mapping) and (blank := [key for key, part in value.items() if part is None]):
         raise InputError(f"a mapping takes labels to relations, and has none for {blank[0]!r:.80}")
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | Expression):
-        return [
-            item
-            for part in (value.values() if isinstance(value, Mapping) else value)
-            for item in _flattened(part)
-        ]
+        parts = value.values() if isinstance(value, Mapping) else value
+        return [item for part in parts for item in _flattened(part)]
     return [value]
 
 
 def _as_hypothesis(item: Any) -> Hypothesis:
     if isinstance(item, Hypothesis | Relation):
         return item if isinstance(item, Hypothesis) else Hypothesis(item)
-    if item is True:  # from == on identical sides, or != on different ones: not to be guessed
-        raise InputError(_python_comparison("True"))
-    if item is False:
-        raise InputError(_python_comparison("False"))
+    if isinstance(item, bool):  # from == on identical sides, or != on different ones: not to be guessed
+        raise InputError(
+            f"got Python's {item} in place of a relation: Python's == and != compare how two expressions are "
+            'written. Use sympy.Eq(a, b), a.equals(b) for a Polynomial, or text such as "a == b"'
+        )
     raise InputError(f"{item!r:.80} is not a relation; it needs one of >=, >, ==, <=, <")
-
-
-def _python_comparison(value: str) -> str:
-    return (
-        f"got Python's {value} in place of a relation: Python's == and != compare how two expressions are "
-        'written. Use sympy.Eq(a, b), a.equals(b) for a Polynomial, or text such as "a == b"'
-    )

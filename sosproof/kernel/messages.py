@@ -1,6 +1,4 @@
-"""Putting formulas, and words from a file, into messages."""
-
-import re
+"""Putting formulas into messages."""
 
 from sosproof.algebra import Hypothesis, Polynomial, Relation
 from sosproof.algebra.functions import written_length
@@ -15,8 +13,3 @@ def brief(value: object, length: int = 300) -> str:
         return f"a long {'polynomial' if p is value else 'relation'} of {len(p.terms):,} terms"
     text = str(value)
     return text if len(text) <= length else f"{text[:length]} ... ({len(text) - length:,} more characters)"
-
-
-def as_word(text: str) -> str:
-    """A name from a file, in quotes unless it is one word, so that it cannot pass for more of the output."""
-    return text if re.fullmatch(r"[\w.'\[\],-]{1,80}", text) else repr(text)

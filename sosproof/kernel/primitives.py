@@ -11,8 +11,8 @@ from typing import Any
 from sosproof.algebra import Call, Hypothesis, Polynomial, ProofError, Relation, Variable, rational
 from sosproof.algebra import substitution as terms_in
 from sosproof.algebra.allowance import check_allowances
-from sosproof.algebra.atoms import monomial_degree
-from sosproof.algebra.bounds import require_within
+from sosproof.algebra.atoms import as_word, monomial_degree
+from sosproof.algebra.evaluation import require_instantiable
 from sosproof.algebra.gram import expand_squares
 from sosproof.algebra.numbers import Number
 from sosproof.algebra.polynomial import ONE, Operand
@@ -20,7 +20,7 @@ from sosproof.algebra.relation import Kind, defining_facts, domain
 from sosproof.algebra.substitution import Substitution, Tables
 from sosproof.kernel import degree
 from sosproof.kernel.degree import NO_DEGREE, Cost
-from sosproof.kernel.messages import as_word, brief
+from sosproof.kernel.messages import brief
 
 _INEQUALITIES: tuple[Kind, Kind] = (">=", ">")
 _SEAL = object()
@@ -212,9 +212,8 @@ def rename(premise: Step, names: Mapping[str, str]) -> Step:
         return Relation(terms_in.rename(relation.polynomial, names), relation.kind)
 
     assumed = [Hypothesis(renamed(h.relation), h.for_all, True) if h.local else h for h in premise.hypotheses]
-    return _derive(
-        "rename", (premise,), renamed(premise.conclusion), premise.cost, assumed, names=dict(names)
-    )
+    conclusion = renamed(premise.conclusion)
+    return _derive("rename", (premise,), conclusion, premise.cost, assumed, names=dict(names))
 
 
 def substitute(premise: Step, terms: Substitution) -> Step:
@@ -238,10 +237,8 @@ def instantiate(premise: Step, size: int, tables: Tables, at: Mapping[str, int] 
     """Write a theorem out on `size` points. `tables` has the variables' entries; `at` places free indices."""
     at, tables = dict(at or {}), {v: tuple(entries) for v, entries in tables.items()}
     written_out = terms_in.instantiator(size, tables)
-    work = [
-        terms_in.instantiation_work(h.relation.polynomial, size, h.bound_indices) for h in premise.hypotheses
-    ]
-    require_within("terms", terms_in.instantiation_work(premise.polynomial, size) + sum(work))
+    parts = [(h.relation.polynomial, h.bound_indices) for h in premise.hypotheses]
+    require_instantiable(size, [(premise.polynomial, frozenset()), *parts])
     assumed = []
     for h in premise.hypotheses:
         _require("instantiate", h.for_all.isdisjoint(tables), "a 'for all' variable cannot be given values")

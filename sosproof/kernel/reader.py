@@ -5,29 +5,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
-import networkx
-
-from sosproof.algebra import Call, Hypothesis, InputError, LimitError, ProofError
+from sosproof.algebra import Call, Hypothesis, LimitError, ProofError
 from sosproof.algebra.allowance import check_allowances
-from sosproof.algebra.errors import OutOfMemory, OutOfTime
+from sosproof.algebra.errors import OutOfMemory, OutOfTime, OversizedProof, UnreadableProof
 from sosproof.kernel import primitives
 from sosproof.kernel.decoding import Decoder, natural, typed
 from sosproof.kernel.primitives import Step
 from sosproof.kernel.theorem import Theorem
+from sosproof.kernel.walk import premises_first
 
 FORMAT, VERSION = "sosproof", 1
 T = TypeVar("T", bound=Theorem)
 Record = dict[str, Any]
 # Given a theorem's hypotheses and its steps for domains, it offers further ones. They are checked like those.
 Migration = Callable[[Sequence[Hypothesis], Sequence[Step]], Iterable[Step]]
-
-
-class UnreadableProof(ProofError, InputError):
-    """The text is not a proof file that this release reads."""
-
-
-class OversizedProof(ProofError, LimitError):
-    """Checking the file would pass a limit, so it is neither accepted nor known to be wrong."""
 
 
 _RULES: dict[str, Callable[[list[Step], Record, Decoder], Step]] = {
@@ -72,10 +63,11 @@ def theorems_of(text: str, kind: type[T], migration: Migration | None = None) ->
         records = {natural(record["id"]): record for record in typed(document["steps"], list)}
         if len(records) != len(document["steps"]):
             raise ValueError("two steps have the same id")
-        order = _ordered(records)
+        uses = {k: list(map(natural, typed(r.get("from", []), list))) for k, r in records.items()}
+        order = premises_first(uses)
     steps: dict[int, Step] = {}
     for number in order:
-        with _blaming(f"step {number}"):
+        with _blaming(f"step {number}"):  # in a wrong order a premise is missing, and the step fails
             steps[number] = _step(records[number], steps, decoder)
     with _blaming("the list of theorems"):
         if not typed(document["theorems"], list):
@@ -95,21 +87,6 @@ def _document(text: str) -> Record:
             f"the file has format version {document.get('version')!r:.20}, and this release reads {VERSION}"
         )
     return document
-
-
-def _ordered(records: dict[int, Record]) -> list[int]:
-    graph = networkx.DiGraph()
-    graph.add_nodes_from(records)
-    for number, record in records.items():
-        for premise in typed(record.get("from", []), list):
-            if natural(premise) not in records:
-                raise ProofError(f"step {number} rests on step {premise}, which does not exist")
-            graph.add_edge(premise, number)
-    try:
-        return list(networkx.topological_sort(graph))
-    except networkx.NetworkXUnfeasible:
-        cycle = ", ".join(str(edge[0]) for edge in networkx.find_cycle(graph))
-        raise ProofError(f"a cycle runs through the steps {cycle}") from None
 
 
 def _step(record: Record, steps: dict[int, Step], decoder: Decoder) -> Step:

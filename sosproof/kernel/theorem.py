@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any
 
 from sosproof.algebra import Hypothesis, ProofError, Relation, Variable
+from sosproof.algebra.atoms import as_word
 from sosproof.algebra.expression import natural_order
 from sosproof.kernel import degree
-from sosproof.kernel.messages import as_word, brief
+from sosproof.kernel.messages import brief
 from sosproof.kernel.primitives import Step, require_implies
 from sosproof.kernel.walk import steps_under
 

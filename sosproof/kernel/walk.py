@@ -1,8 +1,11 @@
-"""Listing the steps of a derivation, to save or show them. No verdict depends on it."""
+"""Putting the steps of a derivation in order. A wrong order can fail a proof, but cannot pass one."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 
+import networkx
+
+from sosproof.algebra import ProofError
 from sosproof.kernel.primitives import Step
 
 
@@ -19,3 +22,19 @@ def steps_under(
         elif step not in ordered:
             pending += [(step, True), *((premise, False) for premise in reversed(premises(step)))]
     return list(ordered)
+
+
+def premises_first(premises: Mapping[int, Sequence[int]]) -> list[int]:
+    """The numbers of a file's steps, each after those of its premises."""
+    graph = networkx.DiGraph()
+    graph.add_nodes_from(premises)
+    for number, used in premises.items():
+        for premise in used:
+            if premise not in premises:
+                raise ProofError(f"step {number} rests on step {premise}, which does not exist")
+            graph.add_edge(premise, number)
+    try:
+        return list(networkx.topological_sort(graph))
+    except networkx.NetworkXUnfeasible:
+        cycle = ", ".join(str(edge[0]) for edge in networkx.find_cycle(graph))
+        raise ProofError(f"a cycle runs through the steps {cycle}") from None

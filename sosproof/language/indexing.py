@@ -7,7 +7,7 @@ from lark import Token
 from sosproof.algebra import Expression
 from sosproof.algebra.atoms import DEFAULT_INDICES
 from sosproof.algebra.reading import Reader
-from sosproof.algebra.scope import averaged_index, plain_name
+from sosproof.algebra.scope import averaged_index, entry_name, plain_name
 from sosproof.algebra.syntax import Node
 from sosproof.rules.multiples import spare_indices
 
@@ -22,14 +22,12 @@ class IndexReader(Reader):
     def _indexed(self, node: Node, depth: int) -> Expression:
         head, inside = node.children[0], node.children[1::2]
         body = None if averaged_index(head) else self.scope.abbreviations.get(plain_name(head))
-        if body is None or any(index.data != "name" for index in inside):
+        if body is None or entry_name(node):
             return super()._indexed(node, depth)
         return self._moved(body, head, inside)
 
     def _moved(self, body: Expression, head: Token, inside: list[Node]) -> Expression:
-        if any(index.data != "name" for index in inside):
-            raise self._error("an index is a name, as in f[j]", head)
-        indices = [plain_name(index.children[0]) for index in inside]
+        indices = self._index_names(head, inside)
         names = dict(zip(DEFAULT_INDICES, indices, strict=False))
         if len(names) < len(indices) or not body.free_indices <= names.keys():
             free = ", ".join(sorted(body.free_indices))

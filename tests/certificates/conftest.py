@@ -7,7 +7,8 @@ from math import isqrt
 import pytest
 
 from sosproof.algebra import Polynomial, evaluate, fraction
-from sosproof.algebra.substitution import instantiator, placements, tables_by_name
+from sosproof.algebra.evaluation import tables_by_name
+from sosproof.algebra.substitution import instantiator, placements
 
 ROUNDING = Fraction(1, 10**20)
 

@@ -1,8 +1,5 @@
 """All results behave alike, and the package exports their types."""
 
-import ast
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -71,14 +68,7 @@ def test_an_infeasible_problem_has_no_bound_but_a_proof(tmp_path):
     assert not found and str(sosproof.check(tmp_path / "proof.json").claim) == "false"
 
 
-def test_a_type_checker_sees_each_name_where_it_is():
-    tree = ast.parse(Path(sosproof.__file__).read_text())
-    imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    seen = {
-        alias.name: node.module.removeprefix("sosproof.")
-        for node in imports
-        for alias in node.names
-        if node.module.startswith("sosproof.")
-    }
-    assert seen == sosproof._HOME_OF and sorted(seen) == sosproof.__all__
-    assert all(hasattr(sosproof, name) for name in dir(sosproof))
+@pytest.mark.parametrize("package", [sosproof, sosproof.certificates])
+def test_every_lazy_name_is_found(package):
+    assert package.__all__ and set(package.__all__) <= set(dir(package))
+    assert all(hasattr(package, name) for name in dir(package)) and not hasattr(package, "misspelt")

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from sosproof.algebra import Expression, Hypothesis, Polynomial, Relation
+from sosproof.algebra.atoms import as_word
 from sosproof.algebra.expression import natural_order
 from sosproof.kernel import Step, Theorem
-from sosproof.kernel.messages import as_word
 from sosproof.render.readers.identity import ALGEBRAIC, Identity, Reference, gap, is_within
 from sosproof.render.readers.selection import Selection, is_named_rule, refutation_in
 

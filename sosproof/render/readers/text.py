@@ -5,8 +5,8 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from sosproof.algebra.atoms import as_word
 from sosproof.kernel import Theorem
-from sosproof.kernel.messages import as_word
 from sosproof.render.readers import wording
 from sosproof.render.readers.outline import Line, outline
 from sosproof.render.readers.wording import plain, printable
