@@ -1,15 +1,9 @@
 """A matrix that contracts vectors contracts the Frobenius norm."""
 
 from sosproof.algebra.numbers import whole_number
+from sosproof.certificates.build import signs
 from sosproof.certificates.build.drafting import Draft, for_all_at, have
-from sosproof.certificates.build.notation import flat, image, matrix, norm, real, times, vector
-from sosproof.certificates.build.signs import (
-    gaussian_moment,
-    jensen_over_signs,
-    khintchine,
-    mean_of,
-    sign_vectors,
-)
+from sosproof.certificates.build.notation import matrix, real, vector
 from sosproof.proof import Proof
 
 _MOST_T = {1: 6, 2: 4, 3: 2}  # by dimension; past it the expanded statement takes minutes
@@ -22,11 +16,11 @@ def frobenius_contraction(d: int = 2, t: int = 2) -> Proof:
     a, b, v, draft = matrix("A", d), matrix("B", d), vector("v", d), Draft()
     beta, delta = real("beta"), real("Delta", 0)
     beta_low, delta_low = draft.assume("beta_low", beta >= 0), draft.assume("Delta_low", delta >= 0)
-    contracts = draft.assume("contracts", beta * norm(image(a, v)) ** t <= delta * norm(v) ** t, for_all=v)
+    contracts = draft.assume("contracts", beta * a.image(v).norm ** t <= delta * v.norm**t, for_all=v)
 
-    at_signs = mean_of([for_all_at(contracts, v, image(b, g)) for g in sign_vectors(d)])
-    claim = beta * norm(flat(times(a, b))) ** t <= gaussian_moment(2 * t) * delta * norm(flat(b)) ** t
-    lower, upper = jensen_over_signs(times(a, b), t), khintchine(b, t)
+    at_signs = signs.mean_of([for_all_at(contracts, v, b.image(g)) for g in signs.sign_vectors(d)])
+    claim = beta * (a @ b).flat.norm ** t <= signs.gaussian_moment(2 * t) * delta * b.flat.norm**t
+    lower, upper = signs.jensen_over_signs(a @ b, t), signs.khintchine(b, t)
     return draft.theorem(
         "frobenius_contraction",
         f"A {d} x {d} matrix that contracts vectors contracts the Frobenius norm. "

@@ -9,23 +9,8 @@ from typing import NamedTuple
 
 from sosproof import rules
 from sosproof.algebra.numbers import whole_number
-from sosproof.certificates.build.drafting import Draft, Rewrite, for_all_at, have, use
-from sosproof.certificates.build.notation import (
-    difference,
-    dot,
-    flat,
-    form,
-    less_identity,
-    matrix,
-    mean,
-    norm,
-    norm_sign,
-    points,
-    real,
-    times,
-    upper,
-    upper_entries,
-)
+from sosproof.certificates.build.drafting import Draft, for_all_at, have, use
+from sosproof.certificates.build.notation import matrix, mean, points, real, upper
 from sosproof.certificates.build.sources import written
 from sosproof.certificates.build.systems import corruption, parameters
 from sosproof.kernel import Step
@@ -77,42 +62,35 @@ def _derive(d: int) -> _Derivation:
     x, unknown = points("x", d, 0), points("p", d)
     agreement = corruption(draft, _EPS, unknown, points("y", d, 0), x)
     mu, sigma, root, moments, squares = parameters(draft, "p", d, 1)
-    centred, centred_j = difference(unknown, mu), difference(points("p", d, index="j"), mu)
-    deviation = form(q, centred) - dot(flat(sigma), flat(q))
-    size = norm(flat(times(root, times(q, root))))
-    bounded = draft.assume("bounded", mean(deviation**2) <= _C * size, for_all=flat(q))
+    centred, centred_j = unknown - mu, points("p", d, index="j") - mu
+    deviation = q.form(centred) - sigma.flat @ q.flat
+    size = (root @ (q @ root)).flat.norm
+    bounded = draft.assume("bounded", mean(deviation**2) <= _C * size, for_all=q.flat)
 
-    isotropic: list[Rewrite] = [
-        (mean(e), draft.equate(f"centred_{a}", mean(e), 0)) for a, e in enumerate(x, 1)
-    ]
+    isotropic = [draft.rewrite(f"centred_{a}", mean(e), 0) for a, e in enumerate(x, 1)]
     for a, b in upper(d):
-        moment = mean(x[a] * x[b])
-        isotropic.append((moment, draft.equate(f"isotropic_{a + 1}{b + 1}", moment, int(a == b))))
-    spread = mean(form(q, x) ** 2) - mean(form(q, x)) ** 2
-    clean_bounded = draft.assume("clean_bounded", spread <= _C * norm(flat(q)), for_all=flat(q))
+        isotropic.append(draft.rewrite(f"isotropic_{a + 1}{b + 1}", mean(x[a] * x[b]), int(a == b)))
+    spread = mean(q.form(x) ** 2) - mean(q.form(x)) ** 2
+    clean_bounded = draft.assume("clean_bounded", spread <= _C * q.flat.norm, for_all=q.flat)
     c_low = draft.assume("c_low", _C >= 0)
 
-    terms = {
-        "eps": 2 * _EPS,
-        "z": agreement.z,
-        "g": form(q, x, points("x", d, 0, "j")),
-        "h": form(q, centred, centred_j),
-    }
+    g, h = q.form(x, points("x", d, 0, "j")), q.form(centred, centred_j)
+    terms = {"eps": 2 * _EPS, "z": agreement.z, "g": g, "h": h}
     facts, averages = [agreement.overlap, clean_bounded, bounded], [*moments, *isotropic]
     lemma = written("moments")["covariance_along_form"]
     applied = use(lemma, terms, facts, [*agreement.pointwise, *averages, *squares])
-    gap, rate = less_identity(sigma), _EPS * (_C + 2)
-    weighted = dot(flat(times(q, sigma)), flat(times(sigma, q)))
-    claim = (Term(1) - 4 * _EPS) * dot(flat(gap), flat(q)) ** 2 <= 4 * rate * (norm(flat(q)) + weighted)
+    gap, rate = sigma.less_identity(), _EPS * (_C + 2)
+    weighted = (q @ sigma).flat @ (sigma @ q).flat
+    claim = (Term(1) - 4 * _EPS) * (gap.flat @ q.flat) ** 2 <= 4 * rate * (q.flat.norm + weighted)
     along = have("along", claim, applied, modulo=averages)
 
     # At Q = Sigma - I, the weighted norm is |Q + Q^2|^2 <= 2*|Q|^2 + 2*|Q|^4.
-    apart = norm_sign(difference(flat(gap), flat(times(gap, gap)))) + rules.frobenius_product(gap, gap) * 2
-    error = norm(flat(gap))
+    apart = (gap.flat - (gap @ gap).flat).norm_sign + rules.frobenius_product(gap, gap) * 2
+    error = gap.flat.norm
     inequality = have(
         "inequality",
         (Term(1) - 4 * _EPS - 8 * rate) * error**2 <= 12 * rate * error,
-        for_all_at(along, upper_entries(q), upper_entries(gap)),
+        for_all_at(along, q.upper, gap.upper),
         agreement.sign * (c_low + constant(2)) * apart * 4,
     )
     return _Derivation(draft, error, inequality, agreement.sign * c_low)

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from flint import fmpq
-
 from sosproof import kernel
 from sosproof.algebra import Hypothesis, Monomial, Polynomial, ProofError, Relation, Variable
-from sosproof.algebra.atoms import monomial
 from sosproof.kernel import Step
 from sosproof.kernel.messages import brief
 from sosproof.proof import Proof
+from sosproof.rules.multiples import quotient
 from sosproof.rules.rebuilding import applied
-from sosproof.rules.sums import is_plain, plainly_nonnegative
+from sosproof.rules.sums import is_plain, plainly_nonnegative, total
 from sosproof.rules.terms import Argument, Term
 
 Rewrite = tuple[Argument, Step]  # a monomial, and an equality that is used to eliminate it
@@ -31,6 +29,10 @@ class Draft:
     def equate(self, label: str, left: Term, right: Argument) -> Step:
         return self.assume(label, left.compared("==", right))
 
+    def rewrite(self, label: str, left: Term, right: Argument, head: Term | None = None) -> Rewrite:
+        """An equality that is used to eliminate `head`, by default its left side."""
+        return head or left, self.equate(label, left, right)
+
     def theorem(self, name: str, comment: str, *steps: Step) -> Proof:
         """The steps as a theorem. What a lemma still asks for joins the hypotheses."""
         used = frozenset().union(*(step.hypotheses for step in steps))
@@ -41,8 +43,7 @@ class Draft:
 
 def have(label: str, claim: Relation, *facts: Step, modulo: Sequence[Rewrite] = ()) -> Step:
     """The claim as the sum of the facts, multiples of the equalities, and plainly nonnegative terms."""
-    step = _sum_for(claim, facts, modulo)
-    if step is None:
+    if (step := _sum_for(claim, facts, modulo)) is None:
         raise ProofError(f"{label}: {brief(claim)} is not the sum of its facts")
     return kernel.note(step, label=label, shown=claim)
 
@@ -94,17 +95,13 @@ def _sum_for(claim: Relation, facts: Sequence[Step], rules: Sequence[Rewrite]) -
         if claim.kind == "==" or not all(c > 0 and is_plain(m) for m, c in rest.terms.items()):
             return None
         parts.append(plainly_nonnegative(rest.terms))
-    step = parts[0] if len(parts) == 1 else kernel.add(parts)
+    step = total(parts)
     return step if step.conclusion.implies(claim) else None
 
 
 def _quotient(p: Polynomial, head: Monomial, equality: Step) -> Polynomial:
     """The multiple of the equality that cancels every term of p which its head divides."""
-    quotient: dict[Monomial, fmpq] = {}
-    if all(atom in p.atoms for atom, _ in head):
-        for m, c in p.terms.items():
-            powers = dict(m)
-            if all(powers.get(atom, 0) >= e for atom, e in head):
-                rest = monomial([*m, *((atom, -e) for atom, e in head)])
-                quotient[rest] = c / equality.polynomial.terms[head]
-    return Polynomial(quotient)
+    if not all(atom in p.atoms for atom, _ in head):
+        return Polynomial({})
+    lead, divided = equality.polynomial.terms[head], ((quotient(m, head), c) for m, c in p.terms.items())
+    return Polynomial({m: c / lead for m, c in divided if m is not None})

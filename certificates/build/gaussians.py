@@ -11,22 +11,11 @@ from sosproof import kernel, rules
 from sosproof.algebra import InputError, rational
 from sosproof.algebra.numbers import Number, whole_number
 from sosproof.certificates.build.drafting import Draft, Rewrite, have
-from sosproof.certificates.build.notation import (
-    Vector,
-    dot,
-    flat,
-    form,
-    matrix,
-    mean,
-    norm,
-    norm_sign,
-    points,
-    upper,
-    vector,
-)
+from sosproof.certificates.build.notation import matrix, mean, points, upper, vector
 from sosproof.certificates.build.signs import gaussian_moment
 from sosproof.certificates.build.witnesses import hermite_witness
 from sosproof.proof import Proof
+from sosproof.rules.arrays import Vector
 from sosproof.rules.terms import Term
 
 MOST_MOMENTS = 1_000
@@ -36,7 +25,7 @@ def gaussian_hypercontractivity(d: int = 3, t: int = 2) -> Proof:
     """`E[<x, v>^(2t)] <= (2t - 1)!!*E[<x, v>^2]^t`."""
     t = whole_number("t", t, 2, 20)
     draft, x, moments = _gaussian(d, [2, 2 * t])
-    a = dot(x, vector("v", d))
+    a = x @ vector("v", d)
     claim = mean(a ** (2 * t)) <= gaussian_moment(2 * t) * mean(a**2) ** t
     return draft.theorem(
         "gaussian_hypercontractivity",
@@ -50,13 +39,13 @@ def gaussian_bounded_variance(d: int = 3) -> Proof:
     """`Var(x^T*Q*x) <= 2*|Q|^2` for any matrix Q."""
     draft, x, moments = _gaussian(d, [2, 4])
     q = matrix("Q", d)
-    value = form(q, x)
-    skew = norm_sign(q[a][b] - q[b][a] for a, b in upper(d) if a < b)
+    value = q.form(x)
+    skew = Vector(q[a][b] - q[b][a] for a, b in upper(d) if a < b).norm_sign
     return draft.theorem(
         "gaussian_bounded_variance",
         f"Quadratic forms of a Gaussian in dimension {d} have variance at most twice the squared Frobenius "
         "norm. Source: Bakshi and Kothari 2020, Lemma 2.7.6.",
-        have("bounded", mean(value**2) - mean(value) ** 2 <= 2 * norm(flat(q)), skew, modulo=moments),
+        have("bounded", mean(value**2) - mean(value) ** 2 <= 2 * q.flat.norm, skew, modulo=moments),
     )
 
 
@@ -64,7 +53,7 @@ def gaussian_quadratic_hypercontractivity(d: int = 2) -> Proof:
     """`E[(x^T*Q*x - tr Q)^4] <= 15*Var(x^T*Q*x)^2`. The gap is 48 times `|Q|^4 - |Q^2|^2`."""
     draft, x, moments = _gaussian(d, [2, 4, 6, 8])
     q = matrix("Q", d, symmetric=True)
-    centred = form(q, x) - Term.sum(q[a][a] for a in range(d))
+    centred = q.form(x) - Term.sum(q[a][a] for a in range(d))
     gap = kernel.add([rules.frobenius_product(q, q)], [48])
     return draft.theorem(
         "gaussian_quadratic_hypercontractivity",
@@ -82,7 +71,7 @@ def gaussian_anticoncentration(d: int = 2, delta: Number | str = "2/3") -> Proof
     m = 2 * int((3 / (2 * width**2)).floor())
     draft, x, moments = _gaussian(d, list(range(2, 2 * m + 1, 2)))
     witness, v = hermite_witness(m, width), vector("v", d)
-    a, length = dot(x, v), norm(v)
+    a, length = x @ v, v.norm
     p, scale = witness.at(a, length), Term(width**2)
     covered = length ** (m - 1) * a**2 + scale * p**2 >= scale * length**m
     return draft.theorem(
@@ -90,7 +79,7 @@ def gaussian_anticoncentration(d: int = 2, delta: Number | str = "2/3") -> Proof
         f"A Gaussian in dimension {d} is certifiably anti-concentrated at delta = {width}. The witness is "
         f"He_{m + 1}(x)/x, scaled to 1 at 0, and its mean square is {witness.gamma}. "
         "Source: Bakshi and Kothari 2021, Definition 5.5.1 and Theorem 121.",
-        have("witness", covered, witness.covers(a, norm_sign(v))),
+        have("witness", covered, witness.covers(a, v.norm_sign)),
         have("anti", mean(p**2) <= Term(witness.gamma) * length**m, modulo=moments),
     )
 
@@ -105,5 +94,5 @@ def _gaussian(d: int, orders: list[int]) -> tuple[Draft, Vector, list[Rewrite]]:
             powers = [chosen.count(a) for a in range(d)]
             moment = mean(Term.product(x[a] ** e for a, e in enumerate(powers)))
             label = "moment_" + "_".join(map(str, powers))
-            moments.append((moment, draft.equate(label, moment, prod(map(gaussian_moment, powers)))))
+            moments.append(draft.rewrite(label, moment, prod(map(gaussian_moment, powers))))
     return draft, x, moments

@@ -13,25 +13,14 @@ from sosproof.algebra import Expression, Relation
 from sosproof.algebra.evaluation import tables_by_name
 from sosproof.algebra.substitution import instantiator
 from sosproof.certificates.build.covariance import covariance_frobenius_inequality
-from sosproof.certificates.build.drafting import Draft, Rewrite, for_all_at, have, use
-from sosproof.certificates.build.notation import (
-    difference,
-    dot,
-    form,
-    matrix,
-    mean,
-    norm_sign,
-    points,
-    real,
-    sample,
-    upper,
-    vector,
-)
+from sosproof.certificates.build.drafting import Draft, for_all_at, have, use
+from sosproof.certificates.build.notation import matrix, mean, points, real, sample, upper, vector
 from sosproof.certificates.build.projectors import subspace_recovery
 from sosproof.certificates.build.sources import written
 from sosproof.certificates.build.systems import corruption
 from sosproof.kernel import Step
 from sosproof.proof import Proof
+from sosproof.rules.arrays import Vector
 from sosproof.rules.terms import Term
 
 CORNERS = [(1, 1), (1, -1), (-1, 1), (-1, -1)]  # isotropic, with bounded variance and kurtosis at 2
@@ -70,7 +59,7 @@ def covariance_instance() -> Proof:
         "covariance_instance",
         f"Robust covariance on {n} points in the plane, one of them corrupted. The clean covariance is I, "
         "and p is the unknown sample. Source: Bakshi and Kothari 2020, (2.91) and Lemma 2.6.1.",
-        norm_sign([q[0][0], q[1][1]]) * 2,
+        Vector([q[0][0], q[1][1]]).norm_sign * 2,
     )
 
 
@@ -78,7 +67,7 @@ def regression_instance() -> Proof:
     design, fit = CORNERS * 6, (1, 0)
     n, responses = len(design), [first + first * second for first, second in design]
     data = {**columns("x", design), **columns("X", [(OUTLIER, 0), *design[1:]]), "u": [0] + [1] * (n - 1)}
-    first, second = difference(vector("Theta", 2), fit)
+    first, second = vector("Theta", 2) - fit
     return on_data(
         _regression(fit),
         n,
@@ -87,7 +76,7 @@ def regression_instance() -> Proof:
         f"Robust regression on {n} points in the plane, one of them corrupted. The clean fit is {fit}. "
         "The unknown sample is (p, q), with second moments Sigma and loss sigma. "
         "Source: Bakshi and Prasad 2021, the system of section 4.4 and Lemma 4.4.3.",
-        norm_sign([first**2 - second**2]),
+        Vector([first**2 - second**2]).norm_sign,
     )
 
 
@@ -100,7 +89,7 @@ def subspace_instance() -> Proof:
         "subspace_instance",
         "Subspace recovery with 4 inliers on a plane in space, among any outliers. It uses no constraint on "
         "those. Source: Bakshi and Kothari 2021, (5.2) with a symmetric projector, and Lemma 5.4.1.",
-        norm_sign([first**2 - second**2]) * fmpq(1, 9),
+        Vector([first**2 - second**2]).norm_sign * fmpq(1, 9),
     )
 
 
@@ -109,32 +98,27 @@ def _regression(fit: Sequence[int]) -> Proof:
     d, draft, eps = len(fit), Draft(), real("eps", 0)
     x, y, unknown, response = points("x", d, 0), sample("y", 0), points("p", d), sample("q")
     agreement = corruption(draft, eps, [*unknown, response], [*points("X", d, 0), sample("Y", 0)], [*x, y])
-    theta, v, sigma, loss = (
-        vector("Theta", d),
-        vector("v", d),
-        matrix("Sigma", d, symmetric=True),
-        real("sigma"),
-    )
-    residual, error = response - dot(unknown, theta), difference(theta, fit)
-    gradient: list[Rewrite] = [
-        (mean(entry * response), draft.equate(f"gradient_{a}", mean(entry * residual), 0))
-        for a, entry in enumerate(unknown, 1)
+    theta, v, loss = vector("Theta", d), vector("v", d), real("sigma")
+    sigma = matrix("Sigma", d, symmetric=True)
+    residual, error = response - unknown @ theta, theta - fit
+    gradient = [
+        draft.rewrite(f"gradient_{a}", mean(p * residual), 0, mean(p * response))
+        for a, p in enumerate(unknown, 1)
     ]
-    named: list[Rewrite] = [(mean(response**2), draft.equate("loss", mean(residual**2), loss))]
+    named = [draft.rewrite("loss", mean(residual**2), loss, mean(response**2))]
     for j, k in upper(d):
-        moment = mean(unknown[j] * unknown[k])
-        named.append((moment, draft.equate(f"moment_{j + 1}{k + 1}", moment, sigma[j][k])))
-    negatively = mean(dot(unknown, v) ** 4 * residual**4) <= 2 * form(sigma, v) ** 2 * loss**2
+        named.append(draft.rewrite(f"moment_{j + 1}{k + 1}", mean(unknown[j] * unknown[k]), sigma[j][k]))
+    negatively = mean((unknown @ v) ** 4 * residual**4) <= 2 * sigma.form(v) ** 2 * loss**2
     correlated = for_all_at(draft.assume("correlated", negatively, for_all=v), v, error)
 
-    a, r = dot(x, error), y - dot(x, fit)
-    terms = {"a": a, "b": dot(unknown, error), "r": r, "s": residual, "z": agreement.z}
+    a, r = x @ error, y - x @ fit
+    terms = {"a": a, "b": unknown @ error, "r": r, "s": residual, "z": agreement.z}
     applied = use(
         written("regression")["regression_identifiability"],
         {**terms, "eps": 2 * eps, "c": Term(2), "nu": Term(2)},
         [agreement.overlap, correlated],
         [*agreement.pointwise, *named, *gradient],
     )
-    noise = mean(a**2) ** 2 * mean(r**2) ** 2 + form(sigma, error) ** 2 * loss**2
+    noise = mean(a**2) ** 2 * mean(r**2) ** 2 + sigma.form(error) ** 2 * loss**2
     claim = (Term(1) - 432 * eps**2) * mean(a**2) ** 4 <= 432 * eps**3 * noise
     return draft.theorem("", "", have("identified", claim, applied, modulo=named))

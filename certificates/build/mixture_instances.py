@@ -5,26 +5,11 @@ from typing import Any, NamedTuple
 from flint import fmpq, fmpq_poly
 
 from sosproof import kernel, rules
-from sosproof.algebra import Variable, evaluate, rename
-from sosproof.certificates.build.drafting import Draft, Rewrite, for_all_at, have, use
+from sosproof.algebra import evaluate
+from sosproof.certificates.build.drafting import Draft, for_all_at, have, use
 from sosproof.certificates.build.instances import columns, on_data
 from sosproof.certificates.build.mixtures import clustering_lemmas
-from sosproof.certificates.build.notation import (
-    difference,
-    dot,
-    flat,
-    form,
-    matrix,
-    mean,
-    norm,
-    norm_sign,
-    points,
-    sample,
-    times,
-    upper,
-    upper_entries,
-    vector,
-)
+from sosproof.certificates.build.notation import matrix, mean, points, sample, upper, vector
 from sosproof.certificates.build.systems import parameters
 from sosproof.certificates.build.witnesses import homogenised, nonnegative_form
 from sosproof.kernel import Step
@@ -79,7 +64,7 @@ def spectral_separation_instance() -> Proof:
 
     a, sigma = [points("x", 2, 0, index)[0] for index in "ijkl"], fmpq(2 + 2 * 100**2, 3)
     p, covered = system.witness((a[0] - a[1] - a[2] + a[3]) ** 2, Term(2 * sigma))
-    members = (Term(Variable(name, (index,), 0)) for name, index in zip("ccdd", "ijkl", strict=True))
+    members = (sample(name, 0, index) for name, index in zip("ccdd", "ijkl", strict=True))
     level = mean(Term.product([16, *members, p**2]), "ijkl").polynomial / (2 * sigma) ** constants.s
     gamma = evaluate(level, {**columns("x", PLANE), **_MEMBERS})
     wide = system.apply(lemmas["variance_lower_bound"], covered, p=p, sigma=sigma, gamma=gamma)
@@ -94,7 +79,7 @@ def spectral_separation_instance() -> Proof:
 
 
 def _pairs(term: Term) -> Term:
-    return 4 * mean(_W * Term(rename(_W.polynomial, {"i": "j"})) * term, "ij")
+    return 4 * mean(_W * sample("w", 1, "j") * term, "ij")
 
 
 class _System:
@@ -105,21 +90,21 @@ class _System:
         indicator = self.draft.equate("indicator", _W**2, _W)
         size = self.draft.equate("size", 2 * mean(_W), 1)
         _, sigma, root, moments, squares = parameters(self.draft, "x", d, 0, share=2 * _W)
-        self.rules: list[Rewrite] = [*moments, (mean(_W), size), *squares]
-        apart = difference(points("x", d, 0), points("x", d, 0, "j"))
+        averages = [*moments, (mean(_W), size)]
+        apart = points("x", d, 0) - points("x", d, 0, "j")
         v, q = vector("v", d), matrix("Q", d, symmetric=True)
-        witness, _ = self.witness(dot(apart, v) ** 2 / 2, form(sigma, v))
-        light = _pairs(witness**2) <= Term(constants.gamma) * form(sigma, v) ** s
+        witness, _ = self.witness((apart @ v) ** 2 / 2, sigma.form(v))
+        light = _pairs(witness**2) <= Term(constants.gamma) * sigma.form(v) ** s
         anti = for_all_at(self.draft.assume("anti", light, for_all=v), v, [1, *[0] * (d - 1)])
-        centred = form(q, apart) - _pairs(form(q, apart))
-        frobenius = norm(flat(times(root, times(q, root))))
-        bounded = self.draft.assume("bounded", _pairs(centred**2) <= constants.variance * frobenius, flat(q))
+        centred = q.form(apart) - _pairs(q.form(apart))
+        frobenius = (root @ (q @ root)).flat.norm
+        bounded = self.draft.assume("bounded", _pairs(centred**2) <= constants.variance * frobenius, q.flat)
 
         # At Q = v*v^T/2 the quadratic form is f, and its mean is V.
         axis = [fmpq(place == (0, 0), 2) for place in upper(d)]
         f, self.variance = apart[0] ** 2 / 2, sigma[0][0]
         deviation, ceiling = f - _pairs(f), Term(fmpq(constants.variance, 4)) * self.variance**2
-        at_axis = for_all_at(bounded, upper_entries(q), axis)
+        at_axis = for_all_at(bounded, q.upper, axis)
         moment = have("second", _pairs(deviation**2) <= ceiling, at_axis, modulo=squares)
         chosen = have("chosen", _W >= 0, square(_W.polynomial), modulo=[(_W**2, indicator)])
         both = chosen * kernel.rename(chosen, {"i": "j"})
@@ -129,18 +114,14 @@ class _System:
 
         if s == 4:
             higher = _pairs(centred**4) <= Term(constants.hypercontractive) * _pairs(centred**2) ** 2
-            hypercontractive = self.draft.assume("hypercontractive", higher, flat(q))
+            hypercontractive = self.draft.assume("hypercontractive", higher, q.flat)
             sign = over_pairs(square(deviation.polynomial))
             raised = rules.power(_pairs(deviation**2), ceiling, 2, given=[sign, moment])
-            moment = (
-                for_all_at(hypercontractive, upper_entries(q), axis) + raised * constants.hypercontractive
-            )
+            moment = for_all_at(hypercontractive, q.upper, axis) + raised * constants.hypercontractive
         split = over_pairs(rules.triangle(s, deviation, _pairs(f)))
         tails = _pairs(f**s) <= constants.subgaussian * self.variance**s
-        subgaussian = have(
-            "subgaussian", tails, split, moment * 2 ** (s - 1), modulo=self.rules[: -len(squares)]
-        )
-        positive = have("variance", self.variance >= 0, norm_sign(root[0]), modulo=squares)
+        subgaussian = have("subgaussian", tails, split, moment * 2 ** (s - 1), modulo=averages)
+        positive = have("variance", self.variance >= 0, root[0].norm_sign, modulo=squares)
         self.q, covered = self.witness(f, self.variance)
         self.facts = [indicator, size, anti, subgaussian, positive, covered]
 

@@ -4,7 +4,7 @@ from sosproof.algebra import rational, substitute
 from sosproof.algebra.numbers import Number, whole_number
 from sosproof.certificates.build.drafting import Draft, at, have
 from sosproof.certificates.build.notation import mean, real, sample
-from sosproof.certificates.build.sources import source_text, written
+from sosproof.certificates.build.sources import written
 from sosproof.certificates.build.thresholds import threshold
 from sosproof.proof import Proof
 from sosproof.rules import combination
@@ -14,8 +14,7 @@ from sosproof.rules.terms import Term
 
 def clustering_lemmas(s: int = 2) -> dict[str, Proof]:
     """The theorems of clustering.sos by name, with moments of order 2*s."""
-    text = source_text("clustering").replace("\nlet s = 2\n", f"\nlet s = {whole_number('s', s, 1, 6)}\n")
-    return written("clustering", text)
+    return dict(written("clustering", whole_number("s", s, 1, 6)))
 
 
 def mean_separation_by_threshold(eta: Number | str = "1/10", rho: Number | str = "1/4", s: int = 2) -> Proof:

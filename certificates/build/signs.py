@@ -8,11 +8,12 @@ from flint import fmpq
 
 from sosproof import kernel
 from sosproof.algebra import Polynomial
-from sosproof.certificates.build.notation import Matrix, flat, image, norm_sign
 from sosproof.kernel import Step
+from sosproof.rules.arrays import Matrix
 from sosproof.rules.means import tangent_gap
 from sosproof.rules.sums import plainly_nonnegative
 from sosproof.rules.support import specialised
+from sosproof.rules.terms import Term
 
 
 def sign_vectors(d: int) -> list[tuple[int, ...]]:
@@ -32,14 +33,14 @@ def jensen_over_signs(b: Matrix, t: int) -> Step:
     """The mean of |B*g|^(2t) is at least |B|^(2t)."""
     if t == 1:
         return kernel.add([])
-    whole = norm_sign(flat(b))
-    gaps = [tangent_gap(norm_sign(image(b, g)), whole, t) for g in sign_vectors(len(b[0]))]
+    whole = b.flat.norm_sign
+    gaps = [tangent_gap(b.image(g).norm_sign, whole, t) for g in sign_vectors(len(b[0]))]
     return kernel.note(mean_of(gaps), name="jensen")
 
 
 def khintchine(b: Matrix, t: int) -> Step:
     """The mean of |B*g|^(2t) is at most (2t - 1)!! times |B|^(2t)."""
-    step = specialised(_khintchine, [entry.polynomial for entry in flat(b)], len(b[0]), t)
+    step = specialised(_khintchine, [entry.polynomial for entry in b.flat], len(b[0]), t)
     return kernel.note(step, name="khintchine")
 
 
@@ -57,11 +58,8 @@ def _khintchine(entries: Sequence[Polynomial], d: int, t: int) -> Step:
                 root = min(tails - heads, heads - tails, key=str)
                 squares[root] = squares.get(root, fmpq(0)) + fmpq(1, 2)
     step = kernel.squares((weight, root) for root, weight in squares.items() if root)
-    signs = sign_vectors(d)
-    lengths = [
-        Polynomial.sum(Polynomial.sum(s * e for s, e in zip(g, row, strict=True)) ** 2 for row in rows)
-        for g in signs
-    ]
+    signs, b = sign_vectors(d), Matrix(map(Term, row) for row in rows)
+    lengths = [b.image(g).norm.polynomial for g in signs]
     bound = gaussian_moment(2 * t) * Polynomial.sum(e**2 for e in entries) ** t
     gap = bound - Polynomial.sum(length**t for length in lengths) / len(signs)
     return step + plainly_nonnegative((gap - step.polynomial).terms)

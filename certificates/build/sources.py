@@ -8,15 +8,8 @@ from sosproof.language.written import check_text
 from sosproof.proof import Proof
 
 
-def source_text(group: str) -> str:
-    return read_text(FOLDER / f"{group}.sos")
-
-
 @cache
-def _checked(text: str, group: str) -> list[Proof]:
-    return check_text(text, name=f"{group}.sos", folder=FOLDER).require()
-
-
-def written(group: str, text: str | None = None) -> dict[str, Proof]:
-    """The theorems of a group's file, or of an edited copy of it, by name."""
-    return {proof.name: proof for proof in _checked(text or source_text(group), group)}
+def written(group: str, s: int = 2) -> dict[str, Proof]:
+    """The theorems of a group's file by name, with another value in its line `let s = 2` if it has one."""
+    text = read_text(FOLDER / f"{group}.sos").replace("\nlet s = 2\n", f"\nlet s = {s}\n")
+    return {proof.name: proof for proof in check_text(text, name=f"{group}.sos", folder=FOLDER).require()}

@@ -5,18 +5,9 @@ from typing import NamedTuple
 from sosproof import kernel
 from sosproof.algebra import rename
 from sosproof.certificates.build.drafting import Draft, Rewrite, have
-from sosproof.certificates.build.notation import (
-    Matrix,
-    Vector,
-    matrix,
-    mean,
-    points,
-    sample,
-    times,
-    upper,
-    vector,
-)
+from sosproof.certificates.build.notation import matrix, mean, points, sample, upper, vector
 from sosproof.kernel import Step
+from sosproof.rules.arrays import Matrix, Vector
 from sosproof.rules.derived import square
 from sosproof.rules.terms import Term
 
@@ -28,22 +19,23 @@ class Corruption(NamedTuple):
     pointwise: list[Rewrite]  # at the indices i and j
 
 
-def corruption(draft: Draft, eps: Term, unknown: Vector, observed: Vector, clean: Vector) -> Corruption:
+def corruption(
+    draft: Draft, eps: Term, unknown: list[Term], observed: list[Term], clean: list[Term]
+) -> Corruption:
     """The unknown sample is the observed one where w is 1, which is the clean one where the data u is 1."""
     w, u = sample("w"), sample("u", 0)
     kept, size = draft.equate("indicator", w**2, w), draft.equate("size", mean(w), Term(1) - eps)
     pointwise: list[Rewrite] = [(w**2, kept)]
     for a, (guess, seen) in enumerate(zip(unknown, observed, strict=True), 1):
-        pointwise.append((w * guess, draft.equate(f"matches_{a}", w * (guess - seen), 0)))
-    pointwise.append((u**2, draft.equate("clean_indicator", u**2, u)))
+        pointwise.append(draft.rewrite(f"matches_{a}", w * (guess - seen), 0, w * guess))
+    pointwise.append(draft.rewrite("clean_indicator", u**2, u))
     most = draft.assume("clean_size", mean(u) >= Term(1) - eps)
     for a, (seen, true) in enumerate(zip(observed, clean, strict=True), 1):
-        pointwise.append((u * seen, draft.equate(f"clean_{a}", u * (seen - true), 0)))
+        pointwise.append(draft.rewrite(f"clean_{a}", u * (seen - true), 0, u * seen))
 
-    dropped, corrupt = Term(1) - w, Term(1) - u
-    neither = have(
-        "neither", dropped * corrupt >= 0, square((dropped * corrupt).polynomial), modulo=pointwise
-    )
+    dropped = Term(1) - w
+    lost = dropped * (Term(1) - u)
+    neither = have("neither", lost >= 0, square(lost.polynomial), modulo=pointwise)
     counted: list[Rewrite] = [(mean(w**2), kernel.average(kept)), (mean(w), size)]
     overlap = have("overlap", mean(w * u) >= Term(1) - 2 * eps, kernel.average(neither), most, modulo=counted)
     sign = have("sign", eps >= 0, kernel.average(square(dropped.polynomial)), modulo=counted)
@@ -70,11 +62,11 @@ def parameters(draft: Draft, name: str, d: int, weight: int, share: Term | None 
     for a, b in upper(d):
         spread = mean(w * (x[a] - mu[a]) * (x[b] - mu[b]))
         moments.append(
-            (mean(w * x[a] * x[b]), draft.equate(f"covariance_{a + 1}{b + 1}", spread, sigma[a][b]))
+            draft.rewrite(f"covariance_{a + 1}{b + 1}", spread, sigma[a][b], mean(w * x[a] * x[b]))
         )
-    moments += [(mean(w * x[a]), draft.equate(f"mean_{a + 1}", mean(w * x[a]), mu[a])) for a in range(d)]
-    squared = times(root, root)
-    squares: list[Rewrite] = [
-        (sigma[a][b], draft.equate(f"root_{a + 1}{b + 1}", squared[a][b], sigma[a][b])) for a, b in upper(d)
+    moments += [draft.rewrite(f"mean_{a + 1}", mean(w * x[a]), mu[a]) for a in range(d)]
+    squared = root @ root
+    squares = [
+        draft.rewrite(f"root_{a + 1}{b + 1}", squared[a][b], sigma[a][b], sigma[a][b]) for a, b in upper(d)
     ]
     return Parameters(mu, sigma, root, moments, squares)

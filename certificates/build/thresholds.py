@@ -8,10 +8,12 @@ from flint import fmpq, fmpq_poly
 from sosproof import rules
 from sosproof.algebra import InputError, Polynomial, rational
 from sosproof.algebra.numbers import Number
+from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.certificates.build.drafting import Draft, have
 from sosproof.certificates.build.notation import real
 from sosproof.proof import Proof
 from sosproof.rules.derived import square
+from sosproof.rules.one_variable import at_term
 from sosproof.rules.terms import Term
 
 MOST_TRIALS = 60
@@ -33,10 +35,10 @@ def threshold(c: Number | str = "1/4", rho: Number | str = "1/10") -> Threshold:
     if not (0 < level < fmpq(1, 2) and 0 < error < 1):
         raise InputError(f"a threshold needs 0 < c < 1/2 and 0 < rho < 1, not c = {level} and rho = {error}")
     x = real("x")
-    root = Polynomial.combination((a, x.polynomial**k) for k, a in enumerate(_tail(level, error).coeffs()))
-    j, source = Term(root) ** 2, f"at c = {level} and rho = {error}"
+    root = at_term(_tail(level, error), x.polynomial)
+    j = Term(root) ** 2
 
-    def on(low: fmpq, high: fmpq, name: str, comment: str, claims: dict[str, tuple[Term, Term]]) -> Proof:
+    def on(low: fmpq, high: fmpq, name: str, says: str, lemma: str, **claims: tuple[Term, Term]) -> Proof:
         draft = Draft()
         ends = [draft.assume("low", x >= low), draft.assume("high", x <= high)]
         steps = []
@@ -44,35 +46,20 @@ def threshold(c: Number | str = "1/4", rho: Number | str = "1/10") -> Threshold:
             plain = small.polynomial == 0 and large is j
             step = square(root) if plain else rules.interval(small <= large, x, low, high, given=ends)
             steps.append(have(label, small <= large, step))
-        return draft.theorem(name, f"{comment} {source}.", *steps)
+        source = f"Bakshi and Kothari 2020, Lemma {lemma} at c = {level} and rho = {error}"
+        return draft.theorem(
+            f"threshold_{name}", f"The threshold polynomial {says}. Source: {source}.", *steps
+        )
 
     zero, one, two = Term(0), Term(1), Term(2)
-    return Threshold(
-        root,
-        on(fmpq(0), level, "threshold_below", _BELOW, {"small": (j, Term(error))}),
-        on(2 * level, fmpq(1), "threshold_above", _ABOVE, {"large": (one, j), "bounded": (j, two)}),
-        on(
-            fmpq(0),
-            fmpq(1),
-            "threshold_gate",
-            _GATE,
-            {
-                "J_low": (zero, j),
-                "J_high": (j, two),
-                "J_shuts": (Term(-level * error), j * (x - level)),
-                "J_opens": (x - 2 * level, j * x),
-            },
-        ),
+    below = on(ZERO, level, "below", "is at most rho up to c", "2.3.9", small=(j, Term(error)))
+    above = on(
+        2 * level, ONE, "above", "is between 1 and 2 from 2c on", "2.3.9", large=(one, j), bounded=(j, two)
     )
-
-
-_BELOW = "The threshold polynomial is at most rho up to c. Source: Bakshi and Kothari 2020, Lemma 2.3.9"
-_ABOVE = (
-    "The threshold polynomial is between 1 and 2 from 2c on. Source: Bakshi and Kothari 2020, Lemma 2.3.9"
-)
-_GATE = (
-    "The threshold polynomial stands in for the case x >= c. Source: Bakshi and Kothari 2020, Lemma 2.3.10"
-)
+    shuts, opens = (Term(-level * error), j * (x - level)), (x - 2 * level, j * x)
+    claims = {"J_low": (zero, j), "J_high": (j, two), "J_shuts": shuts, "J_opens": opens}
+    gate = on(ZERO, ONE, "gate", "stands in for the case x >= c", "2.3.10", **claims)
+    return Threshold(root, below, above, gate)
 
 
 def _tail(c: fmpq, rho: fmpq) -> fmpq_poly:

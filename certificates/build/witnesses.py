@@ -1,5 +1,7 @@
 """Polynomials that witness anti-concentration: at least 1 near 0, and small on average."""
 
+from collections.abc import Callable
+from functools import partial
 from math import comb, factorial
 from typing import NamedTuple
 
@@ -28,19 +30,14 @@ class Witness(NamedTuple):
     def covers(self, a: Term, length: Step) -> Step:
         """`|v|^(2m-2)*a^2 + delta^2*p^2 >= delta^2*|v|^(2m)`, from `|v|^2 >= 0`."""
         gap = fmpq_poly([0, 0, 1]) + self.delta**2 * (self.p**2 - 1)
-        squares, half = _squares(gap), self.p.degree() // 2
-        x, y = fresh(0, a.polynomial.degree), fresh(1, length.polynomial.degree)
-        terms = {x: a.polynomial, y: length.polynomial}
+        half = self.p.degree() // 2
 
         # The gap is even, so the even and odd parts of each square can be squared apart.
-        def part(odd: int) -> Step:
-            forms = [
-                (w, homogenised(q.coeffs()[odd::2], Term(x) ** 2, Term(y), half - odd)) for w, q in squares
-            ]
-            general = kernel.squares((w, (Term(x) ** odd * q).polynomial) for w, q in forms)
-            return kernel.substitute(general, terms)
+        def root(odd: int, q: list[fmpq], x: Term, y: Term) -> Term:
+            return x**odd * homogenised(q[odd::2], x**2, y, half - odd)
 
-        return kernel.note(part(0) + part(1) * length, length, name="univariate")
+        even, odd = (_squares_at(gap, a.polynomial, length.polynomial, partial(root, k)) for k in (0, 1))
+        return kernel.note(even + odd * length, length, name="univariate")
 
 
 def hermite_witness(m: int, delta: fmpq) -> Witness:
@@ -62,16 +59,14 @@ def homogenised(coefficients: list[fmpq], top: Term, bottom: Term, degree: int) 
 
 def nonnegative_form(p: fmpq_poly, top: Term, bottom: Term) -> Step:
     """The binary form of a polynomial that is nonnegative on the line."""
-    x, y = (fresh(k, term.polynomial.degree) for k, term in enumerate((top, bottom)))
-    forms: list[tuple[fmpq, Polynomial]] = [
-        (w, homogenised(q.coeffs(), Term(x), Term(y), p.degree() // 2).polynomial) for w, q in _squares(p)
-    ]
-    step = kernel.substitute(kernel.squares(forms), {x: top.polynomial, y: bottom.polynomial})
+    step = _squares_at(p, top.polynomial, bottom.polynomial, partial(homogenised, degree=p.degree() // 2))
     return kernel.note(step, name="univariate")
 
 
-def _squares(p: fmpq_poly) -> list[tuple[fmpq, fmpq_poly]]:
-    squares = squares_on_line(p)
-    if squares is None:
+def _squares_at(p: fmpq_poly, a: Polynomial, b: Polynomial, form: Callable[..., Term]) -> Step:
+    """p's squares, each made a form in two variables from its coefficients, at the terms a and b."""
+    if (squares := squares_on_line(p)) is None:
         raise ProofError(f"{p} is negative somewhere")
-    return squares
+    x, y = fresh(0, a.degree), fresh(1, b.degree)
+    general = kernel.squares((w, form(q.coeffs(), Term(x), Term(y)).polynomial) for w, q in squares)
+    return kernel.substitute(general, {x: a, y: b})

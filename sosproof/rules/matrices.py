@@ -8,11 +8,11 @@ from flint import fmpq, fmpq_mat
 from sosproof import kernel
 from sosproof.algebra import Expression, InputError, Polynomial, ProofError
 from sosproof.kernel import Step
+from sosproof.rules.arrays import Matrix
 from sosproof.rules.support import Given, Premises
 from sosproof.rules.terms import Argument, Term, constant_of
 
 Rows = Iterable[Iterable[Argument]]
-Matrix = list[list[Term]]
 
 
 def operator_norm(matrix: Rows, vector: Iterable[Argument], bound: Argument) -> Step:
@@ -21,19 +21,21 @@ def operator_norm(matrix: Rows, vector: Iterable[Argument], bound: Argument) -> 
     if not len(a) == len(a[0]) == len(v):
         raise InputError(f"operator_norm needs a {len(v)} x {len(v)} matrix for this vector")
     values = _numbers(a, "operator_norm")
-    step = _below(c, (values + values.transpose()) / 2, [v], f"the matrix has an eigenvalue above {c}")
+    step = _below(
+        c, (values + values.transpose()) / 2, Matrix([v]), f"the matrix has an eigenvalue above {c}"
+    )
     form = Term.sum(x * e * y for x, row in zip(v, a, strict=True) for e, y in zip(row, v, strict=True))
-    return Premises("operator_norm").conclude(step, form <= Term(bound) * _norm([v]), a, v, c)
+    return Premises("operator_norm").conclude(step, form <= Term(bound) * v.norm, a, v, c)
 
 
 def frobenius_product(left: Rows, right: Rows) -> Step:
     """`|A*B|^2 <= |A|^2*|B|^2` in the Frobenius norm, by Lagrange's identity."""
     a, b = _matrix(left), _matrix(right)
-    shown = _norm(_product(a, b)) <= _norm(a) * _norm(b)
+    shown = (a @ b).flat.norm <= a.flat.norm * b.flat.norm
     step = kernel.squares(
         (1, x[j].polynomial * y[k].polynomial - x[k].polynomial * y[j].polynomial)
         for x in a
-        for y in _transposed(b)
+        for y in b.transposed
         for j, k in combinations(range(len(b)), 2)
     )
     return Premises("frobenius_product").conclude(step, shown, a, b)
@@ -48,31 +50,28 @@ def frobenius_left(numbers: Rows, matrix: Rows, bound: Argument = 1) -> Step:
 def frobenius_right(matrix: Rows, numbers: Rows, bound: Argument = 1) -> Step:
     """`|B*A|^2 <= c^2*|B|^2`, likewise."""
     b, a = _matrix(matrix), _matrix(numbers)
-    _product(b, a)  # so that a misfit is reported in the order written
-    return _contraction("frobenius_right", _transposed(a), _transposed(b), Term(bound), (b, a))
+    _ = b @ a  # so that a misfit is reported in the order written
+    return _contraction("frobenius_right", a.transposed, b.transposed, Term(bound), (b, a))
 
 
 def frobenius_projection(projector: Rows, matrix: Rows, *, given: Given = None) -> Step:
     """`|P*B|^2 <= |B|^2` for a symmetric P of any terms, from the entries of `P*P == P`."""
     p, b, need = _matrix(projector), _matrix(matrix), Premises("frobenius_projection", given)
-    if [[e.polynomial for e in row] for row in p] != [[e.polynomial for e in row] for row in _transposed(p)]:
+    if [e.polynomial for e in p.flat] != [e.polynomial for e in p.transposed.flat]:
         raise InputError("frobenius_projection needs a symmetric matrix first")
-    image, squared, gram = _product(p, b), _product(p, p), _product(b, _transposed(b))
-    rest = [
-        x - y for row, projected in zip(b, image, strict=True) for x, y in zip(row, projected, strict=True)
-    ]
-    parts = [kernel.squares((1, entry.polynomial) for entry in rest)]
+    image, squared, gram = p @ b, p @ p, b @ b.transposed
+    parts = [(b.flat - image.flat).norm_sign]
     for j in range(len(p)):
         for k in range(j + 1):
             idempotent = need(squared[j][k].compared("==", p[j][k]))
             parts.append(kernel.multiply(idempotent, gram[j][k].polynomial * (-2 if j == k else -4)))
-    return need.conclude(kernel.add(parts), _norm(image) <= _norm(b), p, b)
+    return need.conclude(kernel.add(parts), image.flat.norm <= b.flat.norm, p, b)
 
 
 def _contraction(rule: str, a: Matrix, b: Matrix, bound: Term, written: Sequence[Matrix]) -> Step:
-    shown = _norm(_product(a, b)) <= bound**2 * _norm(b)
+    shown = (a @ b).flat.norm <= bound**2 * b.flat.norm
     values, c = _numbers(a, rule), constant_of(bound, f"{rule}'s bound")
-    step = _below(c * c, values.transpose() * values, _transposed(b), f"the operator norm is above {abs(c)}")
+    step = _below(c * c, values.transpose() * values, b.transposed, f"the operator norm is above {abs(c)}")
     return Premises(rule).conclude(step, shown, *written, c)
 
 
@@ -101,23 +100,8 @@ def _matrix(rows: Rows) -> Matrix:
     matrix = [[Term(entry) for entry in listed(row)] for row in listed(rows)]  # type: ignore[arg-type]
     if len({len(row) for row in matrix}) != 1 or not matrix[0]:
         raise InputError("a matrix needs rows of one length, and at least one entry")
-    return matrix
+    return Matrix(matrix)
 
 
 def _numbers(matrix: Matrix, rule: str) -> fmpq_mat:
     return fmpq_mat([[constant_of(entry, f"an entry of {rule}'s matrix") for entry in row] for row in matrix])
-
-
-def _transposed(matrix: Matrix) -> Matrix:
-    return [list(column) for column in zip(*matrix, strict=True)]
-
-
-def _product(a: Matrix, b: Matrix) -> Matrix:
-    if len(a[0]) != len(b):
-        raise InputError(f"a {len(a)} x {len(a[0])} matrix cannot multiply a {len(b)} x {len(b[0])} one")
-    columns = _transposed(b)
-    return [[Term.sum(x * y for x, y in zip(row, c, strict=True)) for c in columns] for row in a]
-
-
-def _norm(matrix: Matrix) -> Term:
-    return Term.sum(entry**2 for row in matrix for entry in row)

@@ -70,7 +70,7 @@ def _nonnegative(claim: Relation, t: Term, low: fmpq | None, high: fmpq | None, 
     x, parts = fresh(0, t.polynomial.degree), []
     for squares, above_low, below_high in pieces:
         if squares:
-            general = kernel.squares((w, _at(q, Polynomial.of(x))) for w, q in squares)
+            general = kernel.squares((w, at_term(q, Polynomial.of(x))) for w, q in squares)
             signs = [need(t >= low)] if above_low and low is not None else []
             signs += [need(t <= high)] if below_high and high is not None else []
             parts.append(product_of([kernel.substitute(general, {x: t.polynomial}), *signs]))
@@ -172,7 +172,7 @@ def _dyadic(value: arb, bits: int) -> fmpq:
     return fmpq((mantissa * fmpq(2) ** (int(exponent) + bits) + fmpq(1, 2)).floor(), 2**bits)
 
 
-def _at(p: fmpq_poly, x: Polynomial) -> Polynomial:
+def at_term(p: fmpq_poly, x: Polynomial) -> Polynomial:
     return Polynomial.combination((c, x**k) for k, c in enumerate(p.coeffs()) if c)
 
 
