@@ -32,32 +32,20 @@ _KEYS = ("squares", "basis", "gram", "multipliers", "denominator")
 @common.declaration_options
 @common.limit_option
 @common.json_option
-def command(
-    claim: str,
-    assume: tuple[str, ...],
-    multiplier: tuple[tuple[str, str], ...],
-    file: Path | None,
-    output: Path | None,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def command(claim: str, file: Path | None, output: Path | None, as_json: bool, **options: Any) -> None:
     """Check your own certificate of CLAIM, exactly and without a solver."""
     from sosproof.search.certify import certify
 
-    options["multipliers"] = unique_keys(list(multiplier)) or None
+    options["multipliers"] = unique_keys(options["multiplier"]) or None
     parts = {key: value for key in _KEYS if (value := options.pop(key)) is not None}
     parts = unique_keys([*parts.items(), *(_read_certificate(file).items() if file else ())])
     if not parts:
         raise InputError("give a certificate: --squares, --basis with --gram, --multiplier or --file")
-    proof = certify(claim, assume, variables=common.take_declarations(options), **parts)
+    proof = certify(claim, options["assume"], variables=common.take_declarations(options), **parts)
     if output:
         proof.save(output)
-    record = {
-        "status": "valid",
-        "claim": str(proof.claim),
-        "hypotheses": list(map(str, proof.hypotheses)),
-        "degree": proof.degree,
-    }
+    statement = {"claim": str(proof.claim), "hypotheses": list(map(str, proof.hypotheses))}
+    record = {"status": "valid", **statement, "degree": proof.degree}
     common.finish(common.VALID, as_json, record, f"valid\n{proof}")
 
 

@@ -1,10 +1,7 @@
 """`sosproof check`: a proof file or a written proof."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import click
 
@@ -13,7 +10,7 @@ from sosproof.algebra.files import is_written
 from sosproof.cli import common
 from sosproof.kernel.checking import insist, select
 from sosproof.language.migration import general_domains
-from sosproof.language.report import EXIT_STATUS, summary
+from sosproof.language.report import EXIT_STATUS, Report, summary
 from sosproof.proof import Proof, load
 from sosproof.writing import save
 
@@ -30,60 +27,45 @@ from sosproof.writing import save
 @common.solver_option
 @common.limit_option
 @common.json_option
-def command(file: Path, output: Path | None, time_limit: float, solver: str | None, **options: Any) -> None:
+def command(file: Path, output: Path | None, time_limit: float, as_json: bool, **options: Any) -> None:
     """Check FILE: a proof file (.json), or a written proof (.sos).
 
     With --claim or --assume, the theorem must also be that claim, from those hypotheses and no others.
     The time limit is for the whole check, and again for each step of a written proof that searches.
     """
-    options["variables"] = common.take_declarations(options)
-    with time_allowance(time_limit):
-        if not is_written(file):
-            proofs = _chosen(load(file, general_domains), output, **options)
-            record = {"file": str(file), "status": "proved", "theorems": list(map(summary, proofs))}
-            _finish("valid\n" + "\n\n".join(map(str, proofs)), record, proofs, output, **options)
-        from sosproof.language.written import check_file
-        from sosproof.search.run.progress import on_a_terminal
+    name, variables = options["theorem"], common.take_declarations(options)
 
-        with on_a_terminal(str(file)) as progress:
-            report = check_file(file, time_limit=time_limit, solver=solver, progress=progress)
-        if not report.errors:
-            proofs = _chosen(report.proofs, output, **options)
+    def chosen(proofs: list[Proof]) -> list[Proof]:
+        proof = insist(select(proofs, name), options["claim"] or None, options["assume"] or None, variables)
+        return proofs if name is None else [proof]
+
+    with time_allowance(time_limit):
+        if is_written(file):
+            report = _checked_as_written(file, time_limit, options["solver"])
+            if report.errors:
+                common.finish(EXIT_STATUS[report.status], as_json, report.to_json(), str(report))
+            proofs = chosen(report.proofs)
             report.theorems = [theorem for theorem in report.theorems if theorem.proof in proofs]
             names = {proof.name for proof in proofs}
             report.diagnostics = [note for note in report.diagnostics if note.theorem in names]
-            _finish(str(report), report.to_json(), proofs, output, **options)
-    common.finish(EXIT_STATUS[report.status], options["as_json"], report.to_json(), str(report))
-
-
-def _chosen(
-    proofs: list[Proof],
-    output: Path | None,
-    claim: Sequence[str],
-    assume: Sequence[str],
-    theorem: str | None,
-    variables: dict[str, str],
-    **_: Any,
-) -> list[Proof]:
-    compared = insist(select(proofs, theorem), claim or None, assume or None, variables)
-    proofs = proofs if theorem is None else [compared]
-    if output is not None:
-        save(proofs, output)
-    return proofs
-
-
-def _finish(
-    text: str,
-    record: dict[str, Any],
-    proofs: list[Proof],
-    output: Path | None,
-    as_json: bool,
-    explain: bool,
-    **_: Any,
-) -> NoReturn:
-    if explain:
-        record["derivations"] = [proof.explain() for proof in proofs]
-        text = "\n\n".join([text, *record["derivations"]])
+            text, record = str(report), report.to_json()
+        else:
+            proofs = chosen(load(file, general_domains))
+            text = "valid\n" + "\n\n".join(map(str, proofs))
+            record = {"file": str(file), "status": "proved", "theorems": list(map(summary, proofs))}
+        if output is not None:
+            save(proofs, output)
+        if options["explain"]:
+            record["derivations"] = [proof.explain() for proof in proofs]
+            text = "\n\n".join([text, *record["derivations"]])
     if output is not None:
         record["output"], text = str(output), f"{text}\n\nsaved to {output}"
     common.finish(common.VALID, as_json, record, text)
+
+
+def _checked_as_written(file: Path, time_limit: float, solver: str | None) -> Report:
+    from sosproof.language.written import check_file
+    from sosproof.search.run.progress import on_a_terminal
+
+    with on_a_terminal(str(file)) as progress:
+        return check_file(file, time_limit=time_limit, solver=solver, progress=progress)

@@ -77,6 +77,13 @@ solver_option = click.option(
 )
 
 
+def search_options(function: Decorated) -> Decorated:
+    """Adds `--time-limit`, `--degree` and `--solver`."""
+    meaning = "Accept only a pure SoS proof of at most this degree: no denominators or cases."
+    degree_option = click.option("--degree", type=click.IntRange(0), help=meaning)
+    return time_limit_option(degree_option(solver_option(function)))
+
+
 def output_option(description: str, *names: str) -> Callable[[Decorated], Decorated]:
     """An option that names a file to write; by default `-o`."""
 

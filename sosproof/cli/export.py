@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,6 +10,7 @@ from sosproof.algebra import InputError
 from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.files import write_atomically
 from sosproof.cli import common
+from sosproof.language.checking import check
 from sosproof.render.formats import BINARY, FORMATS, export, format_of
 
 
@@ -33,29 +35,18 @@ from sosproof.render.formats import BINARY, FORMATS, export, format_of
 @common.time_limit_option
 @common.limit_option
 @common.json_option
-def command(
-    file: Path,
-    to: str | None,
-    output: Path | None,
-    theorem: str | None,
-    n: int | None,
-    full: bool,
-    time_limit: float,
-    as_json: bool,
-) -> None:
+def command(file: Path, output: Path | None, time_limit: float, as_json: bool, **options: Any) -> None:
     """Check the proof in FILE (.json or .sos) and write it in another form.
 
     lean and coq give a self-contained file whose theorem is the statement as written. html is one page that
     works offline. svg, png and pdf are pictures of the proof's graph.
     """
-    from sosproof.language.checking import check
-
-    to = to or (format_of(output) if output else "text")
+    to = options.pop("to") or (format_of(output) if output else "text")
     if output is None and to in BINARY:
         raise InputError(f"a {to} picture needs a file: give one with -o")
     with time_allowance(time_limit):
-        proof = check(file, theorem=theorem, time_limit=time_limit)
-        content = export(proof, to, n=n, full=full)
+        proof = check(file, theorem=options.pop("theorem"), time_limit=time_limit)
+        content = export(proof, to, **options)
     record = {"status": "exported", "format": to, "theorem": proof.name}
     if output is None and not as_json and not sys.stdout.isatty():
         # The bytes of the file, whatever the locale: Lean and Coq read UTF-8 alone.
@@ -66,7 +57,5 @@ def command(
     write_atomically(output, content)
     message = f"wrote {output}"
     if to == "coq" and not (output.stem.isidentifier() and output.suffix == ".v"):
-        message += (
-            "\nnote: coqc takes only a file whose name is an identifier followed by .v, such as am_gm.v"
-        )
+        message += "\nnote: coqc takes only a file whose name is an identifier and .v, such as am_gm.v"
     common.finish(common.VALID, as_json, record | {"output": str(output)}, message)

@@ -2,17 +2,17 @@
 
 import shutil
 import textwrap
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import click
 
+from sosproof.certificates import catalog
 from sosproof.cli import common
-
-if TYPE_CHECKING:
-    from sosproof.certificates.catalog import Entry
-    from sosproof.proof import Proof
-
+from sosproof.kernel.messages import brief
+from sosproof.language.report import summary
+from sosproof.proof import Proof
+from sosproof.writing import save
 
 _NUMBERING = "Statements are numbered as in Bakshi's thesis, whose chapters are these papers."
 
@@ -28,9 +28,6 @@ def command(name: str | None, check: bool, output: Path | None, as_json: bool) -
 
     NAME is a group, to list, or a theorem, to state in full.
     """
-    from sosproof.certificates import catalog
-    from sosproof.writing import save
-
     if output and name is None:
         raise click.UsageError("-o needs the NAME of a theorem or a group")
     single = name is not None and name not in catalog.GROUPS
@@ -39,14 +36,10 @@ def command(name: str | None, check: bool, output: Path | None, as_json: bool) -
     if output:
         save(proofs, output)
     if single:
-        record = entries[0]._asdict() | _statement(proofs[0])
+        record = entries[0]._asdict() | {key: summary(proofs[0])[key] for key in ("assume", "claims")}
         common.finish(common.VALID, as_json, record, lambda: _page(entries[0], proofs[0]))
     listing = {"checked": bool(proofs), "theorems": [entry._asdict() for entry in entries]}
     common.finish(common.VALID, as_json, listing, lambda: _listing(entries, checked=bool(proofs)))
-
-
-def _statement(proof: "Proof") -> dict[str, Any]:
-    return {"assume": list(map(str, proof.assumptions)), "claims": list(map(str, proof.claims))}
 
 
 def _wrapped(text: str, indent: int) -> str:
@@ -54,30 +47,20 @@ def _wrapped(text: str, indent: int) -> str:
     return textwrap.fill(text, width, initial_indent=" " * indent, subsequent_indent=" " * indent)
 
 
-def _listing(entries: "list[Entry]", checked: bool) -> str:
-    from sosproof.certificates.catalog import GROUPS
-
+def _listing(entries: list[catalog.Entry], checked: bool) -> str:
     lines = []
-    for group in dict.fromkeys(entry.group for entry in entries):
-        lines.append(f"{group}: {GROUPS[group]}")
-        for entry in entries:
-            if entry.group == group:
-                lines.append(
-                    f"  {entry.name} ({'no degree' if entry.degree is None else f'degree {entry.degree}'})"
-                )
-                lines.append(_wrapped(f"{entry.summary} [{entry.source}]", 6))
+    for group, members in groupby(entries, lambda entry: entry.group):
+        lines.append(f"{group}: {catalog.GROUPS[group]}")
+        for entry in members:
+            degree = "no degree" if entry.degree is None else f"degree {entry.degree}"
+            lines += [f"  {entry.name} ({degree})", _wrapped(f"{entry.summary} [{entry.source}]", 6)]
         lines.append("")
-    ending = (
-        "all accepted by the kernel"
-        if checked
-        else "`sosproof library NAME` states one, and --check replays them"
-    )
+    advice = "`sosproof library NAME` states one, and --check replays them"
+    ending = "all accepted by the kernel" if checked else advice
     return "\n".join([*lines, _NUMBERING, f"{len(entries)} theorems; {ending}."])
 
 
-def _page(entry: "Entry", proof: "Proof") -> str:
-    from sosproof.kernel.messages import brief
-
+def _page(entry: catalog.Entry, proof: Proof) -> str:
     statement = [brief(line, 600) for line in str(proof).splitlines()]
     use = f"In a .sos file: `import {entry.group}`, then `by {entry.name}(...) from ...`."
     paragraphs = [f"{entry.summary} {entry.notes}", f"Source: {entry.source}.", _NUMBERING, use]

@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import click
 
@@ -14,7 +14,7 @@ from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.files import keeping_inputs
 from sosproof.cli.common import BAD_INPUT, FAULT, INTERRUPTED, INVALID, UNKNOWN
 
-# Each is `command` in sosproof.cli.<name>.
+# Each is `command` in sosproof.cli.<name>, but for the three in `optimizing`.
 _SUMMARIES = {
     "prove": "Prove or refute a claim, or a batch of them.",
     "check": "Check a proof file or a written proof.",
@@ -37,6 +37,8 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = {"minimise": "minimize", "maximise": "maximize"}.get(cmd_name, cmd_name)
+        if name in ("minimize", "maximize", "solve"):
+            return cast(click.Command, getattr(import_module("sosproof.cli.optimizing"), name))
         return import_module(f"sosproof.cli.{name}").command if name in _SUMMARIES else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -1,4 +1,4 @@
-"""What `minimize`, `maximize` and `solve` share."""
+"""`sosproof minimize`, `maximize` and `solve`."""
 
 from __future__ import annotations
 
@@ -26,23 +26,15 @@ _STATUSES = {
 
 
 def search_options(function: common.Decorated) -> common.Decorated:
-    for option in (
-        common.json_option,
-        common.limit_option,
-        common.solver_option,
-        click.option(
-            "--tolerance",
-            type=click.FloatRange(0, 1, min_open=True, max_open=True),
-            default=1e-6,
-            show_default=True,
-            help="The relative gap at which a bound counts as optimal.",
-        ),
-        click.option("--degree", type=click.IntRange(0), help="Use only SoS proofs of at most this degree."),
-        common.time_limit_option,
-        common.output_option("Save the proof here."),
-    ):
-        function = option(function)
-    return function
+    tolerance = click.option(
+        "--tolerance",
+        type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        default=1e-6,
+        show_default=True,
+        help="The relative gap at which a bound counts as optimal.",
+    )
+    rest = common.limit_option(common.json_option(function))
+    return common.output_option("Save the proof here.")(common.search_options(tolerance(rest)))
 
 
 def solve_file(path: Path, aim: str | None, time_limit: float, **options: Any) -> Optimum | SosSolution:
@@ -64,7 +56,8 @@ def report(result: Optimum | SosSolution, output: Path | None, as_json: bool) ->
     common.finish(_STATUSES[result.status], as_json, result.to_json(), result.__str__)
 
 
-def optimizing_command(name: str, summary: str) -> click.Command:
+def _optimizing(name: str, bound: str) -> click.Command:
+    summary = f"Prove {bound} bound on OBJECTIVE, and find the points that attain it."
     details = "OBJECTIVE is an expression, or a .sos problem file. Exits 1 if it is infeasible or unbounded."
 
     @click.command(name, cls=common.MathCommand, help=f"{summary}\n\n{details}")
@@ -75,18 +68,30 @@ def optimizing_command(name: str, summary: str) -> click.Command:
     def command(
         objective: str, assume: tuple[str, ...], output: Path | None, as_json: bool, **options: Any
     ) -> None:
-        from sosproof.search import optimize as minimize
+        from sosproof.search import optimize
 
         variables = common.take_declarations(options)
         with on_a_terminal(name) as show:
+            options["progress"] = show
             if not is_written(objective):
-                result = getattr(minimize, name)(
-                    objective, assume, variables=variables, progress=show, **options
-                )
+                result = getattr(optimize, name)(objective, assume, variables=variables, **options)
             elif assume or variables:
                 raise InputError(f"put the hypotheses and declarations in {objective}")
             else:
-                result = solve_file(Path(objective), name, progress=show, **options)
+                result = solve_file(Path(objective), name, **options)
         report(result, output, as_json)
 
     return command
+
+
+@click.command("solve", cls=common.MathCommand)
+@click.argument("file", type=click.Path(path_type=Path))
+@search_options
+def solve(file: Path, output: Path | None, as_json: bool, **options: Any) -> None:
+    """Solve the problem in FILE: an optimum, or unknown coefficients that meet some requirements."""
+    with on_a_terminal("solving") as show:
+        result = solve_file(file, None, progress=show, **options)
+    report(result, output, as_json)
+
+
+minimize, maximize = _optimizing("minimize", "a lower"), _optimizing("maximize", "an upper")

@@ -35,13 +35,7 @@ _STATUSES = {
     type=click.Path(readable=False, path_type=Path),
     help="Save the proof in this file. For a batch, the folder of results: FILE.results by default.",
 )
-@common.time_limit_option
-@click.option(
-    "--degree",
-    type=click.IntRange(0),
-    help="Accept only a pure SoS proof of at most this degree: no denominators or cases.",
-)
-@common.solver_option
+@common.search_options
 @click.option(
     "--batch",
     type=click.Path(path_type=Path),
@@ -52,16 +46,9 @@ _STATUSES = {
 @common.declaration_options
 @common.limit_option
 @common.json_option
-def command(
-    claim: str | None,
-    batch: Path | None,
-    jobs: int | None,
-    output: Path | None,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def command(claim: str | None, batch: Path | None, jobs: int | None, as_json: bool, **options: Any) -> None:
     """Prove CLAIM exactly, or refute it with an exact point. The claim `false` asks for a contradiction."""
-    options["variables"] = common.take_declarations(options)
+    output, options["variables"] = options.pop("output"), common.take_declarations(options)
     if (claim is None) == (batch is None):
         raise click.UsageError("Give either a claim or --batch FILE.")
     if batch is not None:
@@ -110,9 +97,8 @@ def _line(result: BatchResult) -> str:
     name = result.id if result.id.isprintable() else repr(result.id)
     if error := result.details.get("error"):
         return f"{name}: {result.status}: {error}"
-    point = ", ".join(
-        f"{key} = {value}" for key, value in (result.details.get("counterexample") or {}).items()
-    )
+    values = result.details.get("counterexample") or {}
+    point = ", ".join(f"{key} = {value}" for key, value in values.items())
     timing = "from an earlier run" if result.resumed else f"{result.seconds:.1f} s"
     unread = "".join(f"; the key {key!r} is not read" for key in result.details.get("unread", ()))
     return f"{name}: {result.status}{f' at {point}' if point else ''} ({timing}){unread}"
