@@ -10,6 +10,7 @@ from sosproof.algebra.substitution import Substitution
 from sosproof.kernel import Step, steps_under
 from sosproof.rules.sums import degree_order
 
+_MOST_INLINED_STEPS = 5_000  # inlining unshares lemmas, so a proof can grow exponentially
 Recipe = list[tuple[str, list[int], Mapping[str, Any]]]  # unlike a step, it pickles
 
 
@@ -77,7 +78,17 @@ def inlined(theorem: Step, terms: Substitution, proofs: Sequence[Step]) -> Step:
     return _Inliner(terms, proofs, [_MOST_INLINED_STEPS]).result(theorem)
 
 
-_MOST_INLINED_STEPS = 5_000
+def rerun(step: Step, premises: Sequence[Step], moved: Callable[[Polynomial], Polynomial]) -> Step:
+    """The step's rule on other premises, with the polynomials among its arguments moved."""
+    arguments = dict(step.arguments)
+    for key, value in arguments.items():
+        if key == "squares":
+            arguments[key] = [(w, moved(q)) for w, q in value]
+        elif isinstance(value, Polynomial):
+            arguments[key] = moved(value)
+        elif isinstance(value, Relation) and (p := moved(value.polynomial)) != value.polynomial:
+            arguments[key] = Relation(p, value.kind)
+    return _again(step.rule, premises, arguments)
 
 
 def _again(rule: str, premises: Sequence[Step], arguments: Mapping[str, Any]) -> Step:
@@ -109,12 +120,8 @@ class _Inliner:
     def _moved(self, p: Polynomial) -> Polynomial:
         return substitute(p, self.terms)
 
-    def _relation(self, relation: Relation) -> Relation:
-        p = self._moved(relation.polynomial)
-        return relation if p == relation.polynomial else Relation(p, relation.kind)
-
     def _step(self, step: Step, premises: list[Step]) -> Step:
-        arguments = dict(step.arguments)
+        arguments = step.arguments
         match step.rule:
             case "assume":
                 return self._leaf(arguments["hypothesis"], arguments["at"])
@@ -127,19 +134,11 @@ class _Inliner:
                         return whole
                 return _Inliner(terms, self.proofs, self.allowance).result(lemma)
             case "transitivity":
-                return _Inliner(self.terms, [*premises, *self.proofs], self.allowance).result(
-                    step.premises[0]
-                )
+                inner = _Inliner(self.terms, [*premises, *self.proofs], self.allowance)
+                return inner.result(step.premises[0])
             case "instantiate" | "define":
                 raise ProofError(f"{step.rule} is not inlined")
-            case "squares":
-                arguments["squares"] = [(w, self._moved(q)) for w, q in arguments["squares"]]
-        for key, value in arguments.items():
-            if isinstance(value, Polynomial | Relation):
-                arguments[key] = (
-                    self._moved(value) if isinstance(value, Polynomial) else self._relation(value)
-                )
-        return _again(step.rule, premises, arguments)
+        return rerun(step, premises, self._moved)
 
     def _leaf(self, h: Hypothesis, at: Substitution) -> Step:
         free = {v: term for v, term in self.terms.items() if v not in h.for_all}

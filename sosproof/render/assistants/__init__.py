@@ -34,7 +34,7 @@ def _file(dialect: Dialect, proof: Theorem, n: int | None) -> str:
     end, has_sqrt = script.conclusion(), script.has_sqrt
     inner_names = [*map(script.name, stated.variables), *(f"h{k}" for k in range(len(stated.assumptions)))]
     inner_claim = _proposition(dialect, stated, script.name)
-    main = dialect.main(inner_claim, inner_names, script.environment, script.body, end, has_sqrt)
+    main = dialect.main(inner_claim, " ".join(inner_names), script.environment, script.body, end, has_sqrt)
     variables = [*stated.variables, *(v for assumption in stated.assumptions for v in assumption.for_all)]
     names = dialect.identifiers(v.name for v in variables)
     theorem = dialect.identifiers([proof.name or "claim"]).popitem()[1]
@@ -53,7 +53,7 @@ def _file(dialect: Dialect, proof: Theorem, n: int | None) -> str:
         dialect.comment(header),
         files(__package__).joinpath(dialect.checker).read_text("utf-8").rstrip(),
         "\n".join(script.data.definitions),
-        main,
+        "\n".join(main),
         (dialect.comment(notes) + "\n" if notes else "") + dialect.theorem(theorem, claim, has_sqrt),
     ]
     text = "\n\n".join(sections) + "\n"

@@ -98,10 +98,7 @@ class Bridge(ABC):
         tree = self.data.define("t", self._tree(e, calls))
         ratios = self.dialect.list_of(self.data.ratio(inner.polynomial()) for inner in calls)
         test = self.data.test(f"expands {ratios} {tree} {self.data.ratio(e.polynomial())}")
-        agreement = (
-            "".join(f"(call {self._meaning(inner)} " for inner in calls) + "no_calls" + ")" * len(calls)
-        )
-        return self.dialect.reflection(test, agreement)
+        return self.dialect.reflection(test, nested("call", list(map(self._meaning, calls)), "no_calls"))
 
     def _tree(self, e: Expression, calls: dict[Expression, int]) -> str:
         e = spelled_out(e)
@@ -117,17 +114,11 @@ class Bridge(ABC):
             case "^":
                 return f"(Power {self._tree(e.operands[0], calls)} {e.value})"
             case "/":
-                return (
-                    f"(Over {self._tree(e.operands[0], calls)} {self.dialect.integer(e.operands[1].value.p)})"
-                )
-        links = [
-            ("Times", o)
-            if e.operator == "*"
-            else ("Minus", o.operands[0])
-            if o.operator == "-"
-            else ("Plus", o)
-            for o in e.operands[1:]
-        ]
+                top, bottom = e.operands
+                return f"(Over {self._tree(top, calls)} {self.dialect.integer(bottom.value.p)})"
+        links = (
+            [("Times", o) for o in e.operands[1:]] if e.operator == "*" else e.later_terms("Plus", "Minus")
+        )
         opening = "".join(f"({link} " for link, _ in reversed(links)) + self._tree(e.operands[0], calls)
         return opening + "".join(f" {self._tree(operand, calls)})" for _, operand in links)
 
@@ -155,6 +146,11 @@ class Bridge(ABC):
         )
         name = self.dialect.functions.get(function, "invert")
         return f"rewritten (congruent{len(arguments)} {name} {equal}) {meaning}"
+
+
+def nested(constructor: str, items: Sequence[str], end: str) -> str:
+    """A list in the checker's own constructors."""
+    return "".join(f"({constructor} {item} " for item in items) + end + ")" * len(items)
 
 
 def _is_call(e: Expression) -> bool:

@@ -8,15 +8,13 @@ from typing import NamedTuple
 from flint import fmpq, fmpz
 
 from sosproof.algebra import Atom, Polynomial, Relation
+from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
 from sosproof.render.assistants.dialects import Dialect
-from sosproof.render.readers.identity import common_denominator, primitive
+from sosproof.render.readers.identity import ALGEBRAIC, primitive
 
-COMPUTED = frozenset(
-    {"squares", "add", "product", "multiply", "weaken", "note", "equate", "divide", "absurd"}
-)
+COMPUTED = ALGEBRAIC - {"average"} | {"note", "equate", "divide", "absurd"}
 _KINDS = {"==": "Null", ">=": "Nonneg", ">": "Pos"}
-_ONE = fmpq(1)
 
 
 class Data:
@@ -45,14 +43,14 @@ class Data:
 
     def cleared(self, p: Polynomial) -> str:
         """The name of the polynomial times its common denominator."""
-        whole = p.scaled(fmpq(common_denominator(p)))
+        whole = p.scaled(fmpq(p.content.q))
         return self._name("p", whole, lambda name: self.dialect.definition(name, self.horner(whole)))
 
     def fact(self, relation: Relation) -> str:
         return f"(F {_KINDS[relation.kind]} {self.cleared(relation.polynomial)})"
 
     def ratio(self, p: Polynomial) -> str:
-        return f"(Q {self.cleared(p)} {self.dialect.integer(common_denominator(p))})"
+        return f"(Q {self.cleared(p)} {self.dialect.integer(p.content.q)})"
 
     def horner(self, p: Polynomial) -> str:
         """`X a b` is a + x*b, where x is the next atom and a is free of it."""
@@ -82,7 +80,7 @@ class _Part(NamedTuple):
     """A certificate, whose polynomial times `weight` is the one that is meant."""
 
     text: str
-    weight: fmpq = _ONE
+    weight: fmpq = ONE
 
     def times(self, factor: fmpq) -> _Part:
         return self._replace(weight=self.weight * factor)
@@ -97,7 +95,7 @@ class Certificate:
         self.text = self._exactly(self._part(step), step.polynomial)
 
     def _exactly(self, part: _Part, p: Polynomial) -> str:
-        factor = part.weight * common_denominator(p)
+        factor = part.weight * p.content.q
         text = self._scaled(part.text, factor.p)
         return text if factor.q == 1 else f"(Divide {text} {self._number(factor.q)} {self._data.cleared(p)})"
 
@@ -137,7 +135,7 @@ class Certificate:
         data, arguments = self._data, step.arguments
         if step is not self._step and step in self._known:
             position = self.facts.setdefault(step, len(self.facts))
-            return _Part(f"(Use {position})", _ONE / common_denominator(step.polynomial))
+            return _Part(f"(Use {position})", ONE / step.polynomial.content.q)
         parts = [self._part(premise) for premise in step.premises[: 1 if step.rule == "note" else None]]
         match step.rule:
             case "squares":
@@ -150,20 +148,18 @@ class Certificate:
                 return _Part(f"(Product {parts[0].text} {parts[1].text})", parts[0].weight * parts[1].weight)
             case "multiply":
                 content, factor = primitive(arguments["factor"])
-                multiple = _Part(
-                    f"(Multiple {data.horner(factor)} {parts[0].text})", parts[0].weight * content
-                )
-                return self._sum([multiple] if content else [])
+                multiple = parts[0]._replace(text=f"(Multiple {data.horner(factor)} {parts[0].text})")
+                return self._sum([multiple.times(content)] if content else [])
             case "equate":
                 lower, upper, weight = self._aligned(*parts)
                 return _Part(f"(Equate {lower} {upper})", weight)
             case "divide":
-                weight = _ONE / common_denominator(step.polynomial)
+                weight = ONE / step.polynomial.content.q
                 dividend, divisor, _ = self._aligned(parts[0], parts[1].times(weight))
                 return _Part(f"(Divide {dividend} {divisor} {data.cleared(step.polynomial)})", weight)
             case "absurd":
                 value = step.premises[0].polynomial.constant_term
                 cancelled = [parts[0].times(-1 / value), _Part(self._number(1))] if value else parts
-                weight = _ONE / common_denominator(step.polynomial)
+                weight = ONE / step.polynomial.content.q
                 return _Part(f"(Absurd {self._sum(cancelled).text} {data.fact(step.conclusion)})", weight)
         return parts[0]

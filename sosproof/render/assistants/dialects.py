@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from flint import fmpq, fmpz
 
-from sosproof.algebra import Atom, Call, Expression, Relation, Variable
-from sosproof.algebra.expression import number
+from sosproof.algebra import Call, Expression, Relation, Variable
+from sosproof.algebra.expression import number, of_atom
 from sosproof.render.readers.wording import is_false, printable
 
 _LETTER = "A-Za-zα-κμ-ωΑ-ΟΡΤ-Ω"  # Lean reserves lambda and the capitals pi and sigma
 _IDENTIFIER = re.compile(f"[{_LETTER}][{_LETTER}0-9_']*")
+Template = Callable[..., str]
 
 
 class Dialect(ABC):
@@ -30,34 +31,19 @@ class Dialect(ABC):
     forward: str
     backward: str
     sqrt_is_given: bool
+    quantifier: Template  # of the names and the body
+    definition: Template  # of the name and the body
+    computation: Template  # of the name, and a Boolean term that the assistant's kernel runs to find it true
+    have: Template  # of the name, the claim and its proof
+    reflection: Template  # of the test and the calls
+    both: Template  # of the proofs of two claims
 
     @abstractmethod
     def comment(self, rows: Iterable[str]) -> str: ...
 
     @abstractmethod
-    def for_all(self, names: Sequence[str], body: str) -> str: ...
-
-    @abstractmethod
-    def definition(self, name: str, body: str) -> str: ...
-
-    @abstractmethod
-    def computation(self, name: str, test: str) -> str:
-        """A theorem that a closed Boolean term is true, which the assistant's kernel checks by running it."""
-
-    @abstractmethod
-    def have(self, name: str, claim: str, term: str) -> str: ...
-
-    @abstractmethod
-    def reflection(self, test: str, calls: str) -> str: ...
-
-    @abstractmethod
-    def both(self, first: str, second: str) -> str: ...
-
-    @abstractmethod
-    def main(
-        self, claim: str, names: Sequence[str], env: str, body: Sequence[str], end: str, sqrt: bool
-    ) -> str:
-        """The lemma that does the work, and the end of the checker's namespace."""
+    def main(self, claim: str, names: str, env: str, body: list[str], end: str, sqrt: bool) -> list[str]:
+        """The lines of the lemma that does the work, and the end of the checker's namespace."""
 
     @abstractmethod
     def theorem(self, name: str, claim: str, sqrt: bool) -> str: ...
@@ -71,6 +57,9 @@ class Dialect(ABC):
     def for_readers(self, claim: str) -> str:
         """The final statement, without annotations that only speed the assistant up."""
         return claim
+
+    def for_all(self, names: Sequence[str], body: str) -> str:
+        return self.quantifier(" ".join(names), body)
 
     def list_of(self, items: Iterable[str]) -> str:
         return f"[{self.separator.join(items)}]"
@@ -103,11 +92,9 @@ class Dialect(ABC):
             case "number":
                 return str(e.value)
             case "variable":
-                return text(written_call(e.value), context) if isinstance(e.value, Call) else name(e.value)
+                return text(of_atom(e.value), context) if isinstance(e.value, Call) else name(e.value)
             case "+":
-                signed = (
-                    f" - {text(o.operands[0], 3)}" if o.operator == "-" else f" + {text(o, 3)}" for o in rest
-                )
+                signed = (sign + text(term, 3) for sign, term in e.later_terms(" + ", " - "))
                 return text(first[0], 1) + "".join(signed)
             case "-":
                 return "-(0)" if first[0] == number(fmpq(0)) else f"-{text(first[0], 4)}"
@@ -125,7 +112,7 @@ class Dialect(ABC):
         if is_false(relation):
             return "False"
         left, operator, right = relation.written
-        has_variable = any(node.operator == "variable" for side in (left, right) for node in side.walk())
+        has_variable = any(node.operator == "variable" for node in relation.written.walk())
         first = self.term(left, name) if has_variable else f"({self.term(left, name)} : R)"
         return f"{first} {self.comparisons[operator]} {self.term(right, name)}"
 
@@ -139,14 +126,6 @@ def spelled_out(e: Expression) -> Expression:
     if e.operator == "number" and e.value.q != 1:
         return Expression("/", (number(fmpq(e.value.p)), number(fmpq(e.value.q))))
     return e
-
-
-def written_call(atom: Atom) -> Expression:
-    assert isinstance(atom, Call)
-    arguments = tuple(map(Expression.of, atom.arguments))
-    if atom.function == "inverse":
-        return Expression("/", (number(fmpq(1)), *arguments))
-    return Expression(atom.function, arguments)
 
 
 class Lean(Dialect):
@@ -165,6 +144,10 @@ class Lean(Dialect):
     implies, conjunction, separator = "→", "∧", ", "
     zero_polynomial, forward, backward = "O", "Iff.mp", "Iff.mpr"
     sqrt_is_given = True
+    quantifier, definition = "∀ {} : R,{}".format, "def {} := {}".format
+    computation = "theorem {} : {} = true := by decide +kernel".format
+    have, both = "  have {} : {} := {}".format, "(And.intro {} {})".format
+    reflection = "(reflect (env := env) {} {} :)".format
     _FIELD = "{R : Type} [Field R] [LE R] [LT R] [LawfulOrderLT R] [IsLinearOrder R] [OrderedRing R]"
     _SQRT = " (sqrt : R → R) (is_sqrt : IsSqrt sqrt)"
 
@@ -181,40 +164,11 @@ class Lean(Dialect):
     def comment(self, rows: Iterable[str]) -> str:
         return "\n".join(f"-- {printable(row)}".rstrip() for row in rows)
 
-    def for_all(self, names: Sequence[str], body: str) -> str:
-        return f"∀ {' '.join(names)} : R,{body}"
-
-    def definition(self, name: str, body: str) -> str:
-        return f"def {name} := {body}"
-
-    def computation(self, name: str, test: str) -> str:
-        return f"theorem {name} : {test} = true := by decide +kernel"
-
-    def have(self, name: str, claim: str, term: str) -> str:
-        return f"  have {name} : {claim} := {term}"
-
-    def reflection(self, test: str, calls: str) -> str:
-        return f"(reflect (env := env) {test} {calls} :)"
-
-    def both(self, first: str, second: str) -> str:
-        return f"(And.intro {first} {second})"
-
-    def main(
-        self, claim: str, names: Sequence[str], env: str, body: Sequence[str], end: str, sqrt: bool
-    ) -> str:
-        opening = [f"  intro {' '.join(names)}"] if names else []
-        return "\n".join(
-            [
-                f"theorem main{self._SQRT if sqrt else ''} :{claim} := by",
-                *opening,
-                f"  let env : List R := {env}",
-                *body,
-                f"  exact {end}",
-                "",
-                "end Checker",
-                "end",
-            ]
-        )
+    def main(self, claim: str, names: str, env: str, body: list[str], end: str, sqrt: bool) -> list[str]:
+        opening = [f"  intro {names}"] if names else []
+        heading = f"theorem main{self._SQRT if sqrt else ''} :{claim} := by"
+        proof = [*opening, f"  let env : List R := {env}", *body, f"  exact {end}"]
+        return [heading, *proof, "", "end Checker", "end"]
 
     def theorem(self, name: str, claim: str, sqrt: bool) -> str:
         given, passed = (f"\n   {self._SQRT}", " sqrt is_sqrt") if sqrt else ("", "")
@@ -236,47 +190,20 @@ class Coq(Dialect):
     implies, conjunction, separator = "->", "/\\", "; "
     zero_polynomial, forward, backward = "(C 0)", "proj1", "proj2"
     sqrt_is_given = False
+    quantifier, definition = "forall {} : R,{}".format, "Definition {} := {}.".format
+    computation = "Lemma {} : {} = true. Proof. vm_cast_no_check (eq_refl true). Qed.".format
+    have, both = "  assert ({} : {}) by exact ({}).".format, "(conj {} {})".format
+    reflection = "reflect (env := env) {} {}".format
 
     def comment(self, rows: Iterable[str]) -> str:
         # Comments nest, and a quotation mark opens a string even inside one.
         safe = (printable(row).replace("(*", "( *").replace("*)", "* )").replace('"', "''") for row in rows)
         return "(* " + "\n".join(f"   {row}".rstrip() for row in safe).lstrip() + " *)"
 
-    def for_all(self, names: Sequence[str], body: str) -> str:
-        return f"forall {' '.join(names)} : R,{body}"
-
-    def definition(self, name: str, body: str) -> str:
-        return f"Definition {name} := {body}."
-
-    def computation(self, name: str, test: str) -> str:
-        return f"Lemma {name} : {test} = true. Proof. vm_cast_no_check (eq_refl true). Qed."
-
-    def have(self, name: str, claim: str, term: str) -> str:
-        return f"  assert ({name} : {claim}) by exact ({term})."
-
-    def reflection(self, test: str, calls: str) -> str:
-        return f"reflect (env := env) {test} {calls}"
-
-    def both(self, first: str, second: str) -> str:
-        return f"(conj {first} {second})"
-
-    def main(
-        self, claim: str, names: Sequence[str], env: str, body: Sequence[str], end: str, sqrt: bool
-    ) -> str:
-        opening = [f"  intros {' '.join(names)}."] if names else []
-        return "\n".join(
-            [
-                f"Lemma main :{claim}.",
-                "Proof.",
-                *opening,
-                f"  pose (env := {env} : list R).",
-                *body,
-                f"  exact {end}.",
-                "Qed.",
-                "",
-                "End Checker.",
-            ]
-        )
+    def main(self, claim: str, names: str, env: str, body: list[str], end: str, sqrt: bool) -> list[str]:
+        opening = [f"  intros {names}."] if names else []
+        proof = [*opening, f"  pose (env := {env} : list R).", *body, f"  exact {end}."]
+        return [f"Lemma main :{claim}.", "Proof.", *proof, "Qed.", "", "End Checker."]
 
     def theorem(self, name: str, claim: str, sqrt: bool) -> str:
         return f"Theorem {name} :{claim}.\nProof. exact Checker.main. Qed.\n\nPrint Assumptions {name}."

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from itertools import chain
 
 from sosproof import kernel
 from sosproof.algebra import Call, Relation
+from sosproof.algebra.expression import of_atom
 from sosproof.kernel import Step
-from sosproof.render.assistants.bridge import Bridge
+from sosproof.render.assistants.bridge import Bridge, nested
 from sosproof.render.assistants.certificates import COMPUTED, Certificate
-from sosproof.render.assistants.dialects import Dialect, written_call
+from sosproof.render.assistants.dialects import Dialect
 from sosproof.render.assistants.statement import Statement
+from sosproof.render.readers.selection import mark_large_steps
 
 _MOST_REPEATED = 30  # a larger certificate that is used twice is checked once, on its own
 _DEEPEST_CERTIFICATE = 20
@@ -32,9 +35,9 @@ class Script(Bridge):
     @property
     def has_sqrt(self) -> bool:
         relations = [*self.stated.claims, *(assumption.relation for assumption in self.stated.assumptions)]
-        sides = (side for r in relations for side in (r.written.left, r.written.right))
-        terms = [*sides, *(written_call(atom) for atom in self.data.atoms if isinstance(atom, Call))]
-        return any(node.operator == "sqrt" for term in terms for node in term.walk())
+        calls = [of_atom(atom) for atom in self.data.atoms if isinstance(atom, Call)]
+        nodes = chain(*(r.written.walk() for r in relations), *(e.walk() for e in calls))
+        return any(node.operator == "sqrt" for node in nodes)
 
     def conclusion(self) -> str:
         """Write the whole proof, and return the term that ends it."""
@@ -48,7 +51,11 @@ class Script(Bridge):
 
     def _prove(self, goals: Sequence[Step]) -> None:
         steps = kernel.steps_under(goals)
-        marked = _landmarks(steps, goals)
+        # These get a line of the main lemma. The others are parts of certificates.
+        reasoned = [step for step in steps if step.rule not in COMPUTED]
+        marked = {*goals, *reasoned, *(premise for step in reasoned for premise in step.premises)}
+        uses = Counter(premise for step in steps for premise in step.premises)
+        mark_large_steps(steps, marked, uses, _size, _MOST_REPEATED, _DEEPEST_CERTIFICATE)
         for step in steps:
             if step.rule == "assume" or step not in marked:
                 continue
@@ -84,9 +91,7 @@ class Script(Bridge):
     def _derivation(self, facts: Sequence[tuple[Relation, str]], certificate: str, goal: Relation) -> str:
         listed = self.dialect.list_of(self.data.fact(relation) for relation, _ in facts)
         test = self.data.test(f"check {listed} {certificate} {self.data.fact(goal)}")
-        return (
-            f"derive {test} " + "".join(f"(also {term} " for _, term in facts) + "no_facts" + ")" * len(facts)
-        )
+        return f"derive {test} {nested('also', [term for _, term in facts], 'no_facts')}"
 
     def _justification(self, step: Step, known: set[Step]) -> str:
         if step.rule in COMPUTED:
@@ -107,11 +112,8 @@ class Script(Bridge):
             }
             return self._cite(lemma, step.conclusion, supplied)
         split = step.arguments["split"]
-        nonnegative, negative, nonpositive = (
-            Relation(split, ">="),
-            Relation(-split, ">"),
-            Relation(-split, ">="),
-        )
+        nonnegative, negative = Relation(split, ">="), Relation(-split, ">")
+        nonpositive = Relation(-split, ">=")
         supplied = {}
         if any(h.relation == nonpositive for h in step.premises[1].hypotheses):
             supplied[nonpositive] = self._weakened(self._supposition(negative), negative, nonpositive)
@@ -128,18 +130,5 @@ class Script(Bridge):
         return self.given[relation]
 
 
-def _landmarks(steps: Sequence[Step], goals: Sequence[Step]) -> set[Step]:
-    """The steps that get a line of the main lemma. The others are parts of certificates."""
-    uses = Counter(premise for step in steps for premise in step.premises)
-    marked = {*goals, *(premise for step in steps if step.rule not in COMPUTED for premise in step.premises)}
-    size: dict[Step, int] = {}
-    depth: dict[Step, int] = {}
-    for step in steps:
-        inner = [premise for premise in step.premises if premise not in marked]
-        own = sum(len(q.terms) ** 2 for _, q in step.arguments.get("squares", ()))
-        size[step] = 1 + own + sum(size[premise] for premise in inner)
-        depth[step] = 1 + max((depth[premise] for premise in inner), default=0)
-        repeated = uses[step] > 1 and size[step] > _MOST_REPEATED
-        if step.rule not in COMPUTED or repeated or depth[step] > _DEEPEST_CERTIFICATE:
-            marked.add(step)
-    return marked
+def _size(step: Step) -> int:
+    return 1 + sum(len(q.terms) ** 2 for _, q in step.arguments.get("squares", ()))

@@ -109,8 +109,7 @@ def _sample_size(proof: Theorem, n: int | None) -> int:
 
 
 def _refuse_long_sums(relations: Iterable[Relation]) -> None:
-    sides = (side for relation in relations for side in (relation.written.left, relation.written.right))
-    longest = max(len(node.operands) for side in sides for node in side.walk())
+    longest = max(len(node.operands) for relation in relations for node in relation.written.walk())
     if longest > LONGEST_SUM:
         raise InputError(f"the theorem has a sum of {longest:,} terms, and an export holds {LONGEST_SUM:,}")
 

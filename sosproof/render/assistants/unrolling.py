@@ -11,6 +11,7 @@ from sosproof.algebra.substitution import Substitution, Tables, instantiator, pl
 from sosproof.kernel import Step
 from sosproof.kernel.primitives import supplies
 from sosproof.rules import derived
+from sosproof.rules.rebuilding import rerun
 
 MOST_STEPS = 100_000
 
@@ -127,39 +128,43 @@ class Unroller:
 
     def _rebuilt(self, step: Step, sample: Sample, at: Place) -> _Rebuilding:
         arguments = step.arguments
+
+        def first(sample: Sample, at: Place) -> _Task:
+            return self._task(step.premises[0], sample, at)
+
         match step.rule:
             case "assume":
                 return self._assumption(step, sample, at)
             case "note" | "weaken":
-                return (yield self._task(step.premises[0], sample, at))
+                return (yield first(sample, at))
             case "rename":
                 moved = {old: at.get(new, 0) for old, new in arguments["names"].items()}
-                return (yield self._task(step.premises[0], sample, {**at, **moved}))
+                return (yield first(sample, {**at, **moved}))
             case "substitute":
                 inner = self.sample(sample.size, {**sample.tables, **sample.values(arguments["terms"], at)})
-                return (yield self._task(step.premises[0], inner, at))
+                return (yield first(inner, at))
             case "instantiate":
                 tables = {v: entries for v, entries in sample.tables.items() if not v.indices}
                 for v, entries in arguments["tables"].items():
                     tables[v] = tuple(sample.polynomial(entry, {}) for entry in entries)
-                return (
-                    yield self._task(
-                        step.premises[0], self.sample(arguments["size"], tables), arguments["at"]
-                    )
-                )
+                return (yield first(self.sample(arguments["size"], tables), arguments["at"]))
             case "average":
                 points = []
                 for position in range(sample.size):
-                    points.append(
-                        (yield self._task(step.premises[0], sample, {**at, arguments["index"]: position}))
-                    )
+                    points.append((yield first(sample, {**at, arguments["index"]: position})))
                 return kernel.add(points, [1 / rational(sample.size)] * sample.size)
             case "transitivity":
                 return (yield from self._discharged(step, sample, at))
         premises = []
         for premise in step.premises:
             premises.append((yield self._task(premise, sample, at)))
-        return _same_rule(step, premises, sample, at)
+        if step.rule != "define":
+            return rerun(step, premises, lambda p: sample.polynomial(p, at))
+        for atom in sample.polynomial(Polynomial.of(arguments["call"]), at).atoms:
+            assert isinstance(atom, Call)
+            return kernel.define(*premises, call=atom, fact=arguments["fact"])
+        value = sample.polynomial(step.polynomial, at)  # the call has become a number
+        return kernel.add([]) if step.kind == "==" else derived.constant(value)
 
     def _assumption(self, step: Step, sample: Sample, at: Place) -> Step:
         relation, h = sample.relation(step.conclusion, at), step.arguments["hypothesis"]
@@ -185,31 +190,3 @@ class Unroller:
                     chosen = self.sample(sample.size, {**sample.tables, **instance.values})
                     supplied[instance.relation] = yield self._task(proof, chosen, instance.at)
         return kernel.transitivity(unrolled, *supplied.values()) if supplied else unrolled
-
-
-def _same_rule(step: Step, premises: list[Step], sample: Sample, at: Place) -> Step:
-    arguments = step.arguments
-    match step.rule:
-        case "squares":
-            return kernel.squares((w, sample.polynomial(q, at)) for w, q in arguments["squares"])
-        case "add":
-            return kernel.add(premises, arguments["weights"])
-        case "product":
-            return kernel.product(*premises)
-        case "multiply":
-            return kernel.multiply(premises[0], sample.polynomial(arguments["factor"], at))
-        case "equate":
-            return kernel.equate(*premises)
-        case "divide":
-            return kernel.divide(premises[0], premises[1], sample.polynomial(arguments["quotient"], at))
-        case "cases":
-            return kernel.cases(premises[0], premises[1], sample.polynomial(arguments["split"], at))
-        case "absurd":
-            return kernel.absurd(premises[0], sample.relation(arguments["conclusion"], at))
-        case "define":
-            for atom in sample.polynomial(Polynomial.of(arguments["call"]), at).atoms:
-                assert isinstance(atom, Call)
-                return kernel.define(*premises, call=atom, fact=arguments["fact"])
-            value = sample.polynomial(step.polynomial, at)  # the call has become a number
-            return kernel.add([]) if step.kind == "==" else derived.constant(value)
-    raise InputError(f"the rule {step.rule} cannot be exported")

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache, reduce
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Protocol
 
-from flint import fmpq, fmpz
+from flint import fmpq
 
 from sosproof.algebra import Atom, Average, Call, Expression, Hypothesis, Polynomial, Relation, Variable
 from sosproof.algebra.allowance import check_allowances
-from sosproof.algebra.expression import monomial_order, number
+from sosproof.algebra.expression import joined, monomial_order, number
 from sosproof.kernel import Step
 
 ALGEBRAIC = frozenset({"squares", "add", "product", "multiply", "weaken", "average"})
@@ -50,7 +50,7 @@ class Term(NamedTuple):
             counts[factor.operands[0] if is_power else factor] += factor.value if is_power else 1
         powers = [base if count == 1 else Expression("^", (base,), count) for base, count in counts.items()]
         factors = powers if powers and abs(self.weight) == 1 else [number(abs(self.weight)), *powers]
-        size = factors[0] if len(factors) == 1 else Expression("*", tuple(factors))
+        size = joined("*", factors)
         return Expression("-", (size,)) if self.weight < 0 else size
 
 
@@ -145,13 +145,11 @@ class Identity:
     def rule(self) -> str:
         """The name of the reasoning, for a table."""
         rules = {step.rule for step in self._own_steps}
-        if self.squares:
-            name = "squares"
-        elif self.facts:
-            name = "product" if self.step.rule in ("product", "multiply") else "sum"
-        else:
-            name = "arithmetic"
-        return "average" if "average" in rules and not self.squares else name
+        if self.squares or "average" in rules:
+            return "squares" if self.squares else "average"
+        if not self.facts:
+            return "arithmetic"
+        return "product" if self.step.rule in ("product", "multiply") else "sum"
 
     @property
     def summary(self) -> str:
@@ -163,9 +161,8 @@ class Identity:
         ]
         parts = ", ".join(counted(count, noun) for count, noun in counts if count)
         if not polynomials:
-            return f"a combination of {counted(len(self.facts), 'fact')}" + (
-                f", with {parts}" if parts else ""
-            )
+            combined = f"a combination of {counted(len(self.facts), 'fact')}"
+            return f"{combined}, with {parts}" if parts else combined
         bits = max([p.height_bits for p in polynomials] + [w.height_bits() for w, _ in self.squares])
         longest = counted(max(len(p.terms) for p in polynomials), "term")
         return f"{parts}; up to {longest} each, with numbers of up to {counted(_digits(bits), 'digit')}"
@@ -230,10 +227,6 @@ def primitive(p: Polynomial) -> tuple[fmpq, Polynomial]:
     return content, p.scaled(1 / content)
 
 
-def common_denominator(p: Polynomial) -> fmpz:
-    return reduce(fmpz.lcm, (c.q for c in p.terms.values()), fmpz(1))
-
-
 def printed_length(p: Polynomial) -> int:
     check_allowances()
     return sum(
@@ -274,8 +267,7 @@ def _square(weight: fmpq, q: Polynomial) -> Term:
 
 
 def _sum(terms: list[Term]) -> Expression:
-    parts = tuple(term.expression for term in terms) or (_ZERO,)
-    return parts[0] if len(parts) == 1 else Expression("+", parts)
+    return joined("+", [term.expression for term in terms] or [_ZERO])
 
 
 def _distributes(left: _Size, right: _Size) -> bool:

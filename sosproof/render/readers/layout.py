@@ -110,16 +110,9 @@ def _shortened(text: str, length: int) -> str:
 
 
 def _colour(line: Line, plan: Outline) -> str:
-    kind = (
-        "claim"
-        if line in plan.results
-        else "assumed"
-        if line.hypothesis
-        else "named"
-        if line.unfold
-        else "plain"
-    )
-    return _COLOURS[kind]
+    if line in plan.results:
+        return _COLOURS["claim"]
+    return _COLOURS["assumed" if line.hypothesis else "named" if line.unfold else "plain"]
 
 
 def _arrange(layers: list[list[_Slot]]) -> None:

@@ -28,47 +28,30 @@ def resource(name: str) -> str:
 
 
 class _Html(Notation):
-    symbols = {
-        **{
-            "+": " +&nbsp;",
-            "-": " −&nbsp;",
-            "negative": "−",
-            "*": "&#8202;·&#8202;",
-            "beside": "&#8202;&#8288;",
-        },
-        **{">=": " ≥ ", "<=": " ≤ ", "==": " = ", "!=": " ≠ ", ">": " &gt; ", "<": " &lt; "},
-    }
+    symbols = {"+": " +&nbsp;", "-": " −&nbsp;", "negative": "−"}
+    symbols |= {"*": "&#8202;·&#8202;", "beside": "&#8202;&#8288;"}
+    symbols |= {">=": " ≥ ", "<=": " ≤ ", "==": " = ", "!=": " ≠ ", ">": " &gt; ", "<": " &lt; "}
+    inline, power = '<span class="formula">{}</span>'.format, "{}<sup>{}</sup>".format
+    subscript, expectation = "<sub>{}</sub>".format, "<strong>E</strong>"
 
     def words(self, text: str) -> str:
         return escaped(text)
 
-    def inline(self, formula: str) -> str:
-        return f'<span class="formula">{formula}</span>'
-
     def name(self, name: Name) -> str:
         if name.is_literal:
             return f"<code>{escaped(name.base)}</code>"
-        subscript = f"<sub>{escaped(name.subscript)}</sub>" if name.subscript else ""
+        subscript = self.subscript(escaped(name.subscript)) if name.subscript else ""
         return f"<var>{escaped(name.base)}</var>{subscript}{'′' * len(name.primes)}"
-
-    def digits(self, digits: str) -> str:
-        return digits
 
     def fraction(self, top: str, bottom: str, small: bool) -> str:
         # The hidden signs are for screen readers, and for text that is copied.
         parts = f"<span><b>(</b>{top}<b>)/</b></span><span><b>(</b>{bottom}<b>)</b></span>"
         return f'<span class="fraction{" small" if small else ""}">{parts}</span>'
 
-    def power(self, base: str, exponent: int) -> str:
-        return f"{base}<sup>{exponent}</sup>"
-
     def function(self, function: str, arguments: list[str]) -> str:
         if function == "sqrt":
             return f'√<span class="radicand">{arguments[0]}</span>'
         return f"|{arguments[0]}|" if function == "abs" else f"{function}({', '.join(arguments)})"
-
-    def average(self, index: str, body: str) -> str:
-        return "<strong>E</strong>" + (f"<sub>{index}</sub>" if index else "") + f"[{body}]"
 
 
 class Writer:
@@ -89,8 +72,8 @@ class Writer:
         out = [f'<div class="heading">Theorem{name}</div>']
         if proof.comment:
             out.append(f'<div class="comment">{escaped(proof.comment)}</div>')
-        if declared := [f"{kind} {phrase(names)}" for kind, names in wording.declarations(proof)]:
-            out.append(f'<div class="comment">{"; ".join(declared)}</div>')
+        if declared := self.notation.declarations():
+            out.append(f'<div class="comment">{declared}</div>')
         for h in self.plan.hypotheses:
             formula = phrase(wording.statement(h, self.room.statement))
             note = "assumed" if self.plan.is_used(h) else "assumed, not used"
@@ -127,9 +110,8 @@ class Writer:
         return f'{opening}<div class="row" tabindex="0">{row}</div>{under}</div>'
 
     def _table(self, lines: Sequence[Line]) -> Iterator[str]:
-        first, left_out, last = wording.ends(lines, self.room.lines)
-        for line in [*first, *last]:
-            if left_out and line is last[0]:
+        for left_out, line in wording.abridged(lines, self.room.lines):
+            if left_out:
                 yield f'<div class="under">… {left_out:,} more lines</div>'
             yield self._line(line)
 
@@ -137,10 +119,8 @@ class Writer:
         phrase, room = self.notation.phrase, wording.ROOM_FOR_FORMULA
         formula = phrase(wording.statement(line, room))
         under = [f"<div>{phrase(remark)}</div>" for remark in wording.remarks(line, 10 * room)]
-        if (
-            self._left > 0
-            and (whole := phrase(wording.statement(line, min(self._left, 1000 * room)))) != formula
-        ):
+        whole = phrase(wording.statement(line, min(self._left, 1000 * room))) if self._left > 0 else formula
+        if whole != formula:
             self._left -= len(whole)
             under.append(_folded("the formula", whole))
         if line.needs_identity or (line.identity and self.plan.is_one_identity):
@@ -162,7 +142,7 @@ class Writer:
         rows = wording.identity_rows(line)
         cells = [
             f"<span>{row.sign.replace('-', '−')}</span><span>"
-            + self.notation.inline(self.notation.row(row, wording.needs_brackets(row, rows)))
+            + self.notation.inline(self.notation.row(row))
             + f'</span><span class="why">{escaped(row.reason)}</span>'
             for row in rows
         ]

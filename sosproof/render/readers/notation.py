@@ -6,7 +6,7 @@ import re
 import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import NamedTuple
 
 from sosproof.algebra import Expression, Relation
@@ -39,36 +39,31 @@ class Name(NamedTuple):
 
 
 class Notation(ABC):
-    symbols: Mapping[str, str]  # the signs, the comparisons, and what stands between factors
+    symbols: dict[str, str]  # the signs, the comparisons, and what stands between factors
+    inline: Callable[..., str]  # these are templates: of a formula among words,
+    power: Callable[..., str]  # of a base and its exponent,
+    subscript: Callable[..., str]  # and of a subscript
+    expectation: str
 
     def __init__(self, proof: Theorem) -> None:
         variables = {*proof.variables, *(v for step in proof.steps for v in step.polynomial.symbols)}
-        self._has_references = False
+        self.proof, self._has_references = proof, False
         self._spellings = Counter(map(Name.of, {v.name for v in variables}))
 
     @abstractmethod
     def words(self, text: str) -> str: ...
 
     @abstractmethod
-    def inline(self, formula: str) -> str: ...
-
-    @abstractmethod
     def name(self, name: Name) -> str: ...
-
-    @abstractmethod
-    def digits(self, digits: str) -> str: ...
 
     @abstractmethod
     def fraction(self, top: str, bottom: str, small: bool) -> str: ...
 
     @abstractmethod
-    def power(self, base: str, exponent: int) -> str: ...
-
-    @abstractmethod
     def function(self, function: str, arguments: list[str]) -> str: ...
 
-    @abstractmethod
-    def average(self, index: str, body: str) -> str: ...
+    def digits(self, digits: str) -> str:
+        return digits
 
     def closing(self, verdict: str) -> str:
         """The last words, with the legend if what has been set so far needs it."""
@@ -77,15 +72,16 @@ class Notation(ABC):
     def phrase(self, phrase: Phrase) -> str:
         return wording.spelled(phrase, self.words, lambda part: self.inline(self.formula(part)))
 
-    def row(self, row: wording.Row, bracketed: bool) -> str:
-        body = self.formula(row.body)
-        return f"({body})" if bracketed else body
+    def row(self, row: wording.Row) -> str:
+        return f"({self.formula(row.body)})" if row.bracketed else self.formula(row.body)
+
+    def declarations(self) -> str:
+        return "; ".join(f"{kind} {self.phrase(names)}" for kind, names in wording.declarations(self.proof))
 
     def formula(self, part: Expression | Relation) -> str:
         sides = [part] if isinstance(part, Expression) else [part.written.left, part.written.right]
-        indexed = {
-            node.value.indices for side in sides for node in side.walk() if node.operator == "variable"
-        }
+        nodes = part.walk() if isinstance(part, Expression) else part.written.walk()
+        indexed = {node.value.indices for node in nodes if node.operator == "variable"}
         texts = [self._set(side, 0, explicit=not indexed <= {(), ("i",)}) for side in sides]
         return texts[0] if isinstance(part, Expression) else self.symbols[part.written.operator].join(texts)
 
@@ -116,12 +112,8 @@ class Notation(ABC):
                 self._has_references = True
                 return f"[{self.name(Name(e.value[0], is_literal=True))}]"
             case "+":
-                signed = (
-                    self.symbols["-"] + inner(o.operands[0], 3)
-                    if o.operator == "-"
-                    else self.symbols["+"] + inner(o, 3)
-                    for o in rest
-                )
+                terms = e.later_terms(self.symbols["+"], self.symbols["-"])
+                signed = (sign + inner(term, 3) for sign, term in terms)
                 return "".join([*(inner(o, 2) for o in first), *signed]) or "0"
             case "-":
                 return self.symbols["negative"] + inner(first[0], 3)
@@ -133,16 +125,14 @@ class Notation(ABC):
                 return inner(first[0], 3) + "".join(links)
             case "/":
                 if _is_stacked(e):
-                    return self.fraction(
-                        inner(first[0]), inner(rest[0]), all(o.operator == "number" for o in e.operands)
-                    )
+                    small = all(o.operator == "number" for o in e.operands)
+                    return self.fraction(inner(first[0]), inner(rest[0]), small)
                 return f"{inner(first[0], 3)}/{inner(rest[0], 4)}"
             case "^":
                 return self.power(inner(first[0], 6 if first[0].operator == "sqrt" else 5), e.value)
             case "E":
-                return self.average(
-                    self._variable(e.value) if explicit or e.value != "i" else "", inner(first[0])
-                )
+                index = self.subscript(self._variable(e.value)) if explicit or e.value != "i" else ""
+                return f"{self.expectation}{index}[{inner(first[0])}]"
         return self.function(e.operator, [inner(operand) for operand in e.operands])
 
 
@@ -150,15 +140,16 @@ def _is_short(e: Expression) -> bool:
     return len(str(e)) <= _LONGEST_FRACTION
 
 
+def _is_fraction(e: Expression) -> bool:
+    return e.operator == "/" or e.operator == "number" and e.value.q != 1
+
+
 def _is_stacked(e: Expression) -> bool:
-    is_fraction = e.operator == "/" or e.operator == "number" and e.value.q != 1 and e.value > 0
-    return is_fraction and _is_short(e)
+    return _is_fraction(e) and (e.operator == "/" or e.value > 0) and _is_short(e)
 
 
 def _link(left: Expression, right: Expression) -> str:
     """Factors stand side by side, unless that would read as one number, a mixed one or a denominator."""
     base = right.operands[0] if right.operator == "^" else right
-    sloped = not _is_stacked(left) and (
-        left.operator == "/" or left.operator == "number" and left.value.q != 1
-    )
+    sloped = _is_fraction(left) and not _is_stacked(left)
     return "*" if base.operator in ("number", "/") or sloped else "beside"

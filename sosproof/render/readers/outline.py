@@ -15,12 +15,7 @@ from sosproof.render.readers.selection import Selection, is_named_rule, refutati
 
 Phrase = tuple[str | Expression | Relation, ...]  # words, and mathematics between them
 
-_PLAIN_RULES = {
-    "equate": "both bounds",
-    "transitivity": "transitivity",
-    "divide": "division",
-    "absurd": "contradiction",
-}
+_WORDS_FOR_RULES = {"equate": "both bounds", "divide": "division", "absurd": "contradiction"}
 
 
 @dataclass(eq=False)
@@ -88,16 +83,8 @@ def outline(proof: Theorem) -> Outline:
         if _is_named_assumption(step)
     }
     taken: set[str] = set()
-    stated = {
-        h: Line(
-            _fresh(names.get(h) or f"h{k}", taken),
-            h.relation,
-            "hypothesis",
-            h.relation.polynomial.degree,
-            hypothesis=h,
-        )
-        for k, h in enumerate(dict.fromkeys(proof.assumptions), 1)
-    }
+    numbered = enumerate(dict.fromkeys(proof.assumptions), 1)
+    stated = {h: _assumed(h, _fresh(names.get(h) or f"h{k}", taken), "hypothesis") for k, h in numbered}
     level = _Level(stated, {}, "", taken)
     lines = level.lines([*proof.domains, *proof.roots], dict(zip(proof.roots, proof.claims, strict=True)))
     return Outline(proof, list(stated.values()), lines, [level.line_of[root] for root in proof.roots])
@@ -180,18 +167,17 @@ class _Level:
             return line
         if step.rule == "assume":
             return self._assumption(step)
-        premises = [self.line_of[premise] for premise in cited]
         if step.rule == "note":
             return self._named_rule(step, cited)
         rule, detail = _description(step)
-        line = self._add(step, rule, premises)
+        line = self._add(step, rule, [self.line_of[premise] for premise in cited])
         line.detail = detail
         return line
 
     def _assumption(self, step: Step) -> Line:
         h = step.arguments["hypothesis"]
         if h not in self.stated and h not in self.supposed:
-            self.supposed[h] = Line("", h.relation, "supposed", h.relation.polynomial.degree, hypothesis=h)
+            self.supposed[h] = _assumed(h, "", "supposed")
             self.made.append(self.supposed[h])
         general = self.stated.get(h) or self.supposed[h]
         if not step.arguments["at"]:
@@ -216,6 +202,10 @@ class _Level:
 
         line.unfold = unfold
         return line
+
+
+def _assumed(h: Hypothesis, label: str, rule: str) -> Line:
+    return Line(label, h.relation, rule, h.relation.polynomial.degree, hypothesis=h)
 
 
 def _is_named_assumption(step: Step) -> bool:
@@ -254,7 +244,7 @@ def _description(step: Step) -> tuple[str, Phrase]:
         case "define":
             function = arguments["call"].function
             return f"definition of {'division' if function == 'inverse' else function}", ()
-    return _PLAIN_RULES[step.rule], ()
+    return _WORDS_FOR_RULES.get(step.rule, step.rule), ()
 
 
 def _replacements(terms: Mapping[str, Polynomial]) -> Phrase:

@@ -1,13 +1,14 @@
 """Which of a proof's steps a reader is shown, and what each is seen to rest on."""
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
-from sosproof.kernel import Step
+from sosproof.kernel import Step, steps_under
 from sosproof.render.readers.identity import ALGEBRAIC
 
 _MOST_REPEATED_STEPS = 12  # a larger piece of algebra that is used twice gets a line of its own
 _DEEPEST_IDENTITY = 40
+Size = Callable[[Step], int]
 
 
 class Selection:
@@ -38,29 +39,33 @@ class Selection:
         return step.premises[1:] if step.arguments["shown"] is None else _facts_under(step.premises[1:])
 
     def _visible(self, goals: Sequence[Step], known: Container[Step]) -> list[Step]:
-        ordered: dict[Step, None] = {}
-        pending = [(goal, False) for goal in reversed(goals)]
-        while pending:
-            step, premises_done = pending.pop()
-            if premises_done:
-                ordered[step] = None
-            elif step not in ordered and step not in known:
-                pending += [(step, True), *((premise, False) for premise in reversed(self.cited(step)))]
-        return list(ordered)
+        steps = steps_under(goals, lambda step: () if step in known else self.cited(step))
+        return [step for step in steps if step not in known]
 
     def _landmarks(self, steps: list[Step], goals: Sequence[Step]) -> list[Step]:
         """The steps that get a line. The others are written into the identities that use them."""
         own_line = [step for step in steps if step.rule not in ALGEBRAIC or step in self.twins]
         marked = {*goals, *own_line, *(premise for step in own_line for premise in self.cited(step))}
-        size: dict[Step, int] = {}
-        depth: dict[Step, int] = {}
-        for step in steps:
-            inner = [p for p in step.premises if p in size and p not in marked]
-            size[step] = max(1, len(step.arguments.get("squares", ()))) + sum(size[p] for p in inner)
-            depth[step] = 1 + max((depth[p] for p in inner), default=0)
-            if (self.uses[step] > 1 and size[step] > _MOST_REPEATED_STEPS) or depth[step] > _DEEPEST_IDENTITY:
-                marked.add(step)
+        mark_large_steps(steps, marked, self.uses, _size, _MOST_REPEATED_STEPS, _DEEPEST_IDENTITY)
         return [step for step in steps if step in marked]
+
+
+def _size(step: Step) -> int:
+    return max(1, len(step.arguments.get("squares", ())))
+
+
+def mark_large_steps(
+    steps: list[Step], marked: set[Step], uses: Counter[Step], own: Size, most: int, deepest: int
+) -> None:
+    """Mark each step that, counting the unmarked ones under it, is too deep, or large and used twice."""
+    size: dict[Step, int] = {}
+    depth: dict[Step, int] = {}
+    for step in steps:
+        inner = [p for p in step.premises if p in size and p not in marked]
+        size[step] = own(step) + sum(size[p] for p in inner)
+        depth[step] = 1 + max((depth[p] for p in inner), default=0)
+        if (uses[step] > 1 and size[step] > most) or depth[step] > deepest:
+            marked.add(step)
 
 
 def is_named_rule(step: Step) -> bool:
@@ -77,10 +82,5 @@ def refutation_in(step: Step) -> Step | None:
 
 def _facts_under(inputs: Sequence[Step]) -> list[Step]:
     """An author's step may cite a product or a square of facts. That is part of the step, and not a line."""
-    seen: dict[Step, None] = {}
-    pending = list(reversed(inputs))
-    while pending:
-        if (fact := pending.pop()) not in seen:
-            seen[fact] = None
-            pending += reversed(fact.premises) if fact.rule in ALGEBRAIC else ()
-    return [fact for fact in seen if fact.rule not in ALGEBRAIC]
+    steps = steps_under(inputs, lambda step: step.premises if step.rule in ALGEBRAIC else ())
+    return [fact for fact in steps if fact.rule not in ALGEBRAIC]

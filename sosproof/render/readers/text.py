@@ -25,9 +25,8 @@ def derivation(proof: Theorem, *, statement: bool = True, full: bool = False, wi
         out += [f"  {kind} {plain(names)}" for kind, names in wording.declarations(proof)]
     room = math.inf if full else wording.ROOM_FOR_STATEMENT
     listed = [h for h in plan.hypotheses if statement or plan.is_used(h)]
-    first, left_out, last = wording.ends(listed, math.inf if full else wording.MOST_LINES)
-    for h in [*first, *last]:
-        if left_out and h is last[0]:
+    for left_out, h in wording.abridged(listed, math.inf if full else wording.MOST_LINES):
+        if left_out:
             out.append(f"  ... {left_out:,} more hypotheses")
         text = plain(wording.statement(h, room)) + ("" if plan.is_used(h) else "   (not used)")
         out += printer.wrapped(f"  assume {h.label}: ", text)
@@ -55,19 +54,12 @@ class _Printer:
         for sign in ("+", "-", "<=", ">=", "==", "<", ">", "="):
             text = text.replace(f" {sign} ", f" {sign}\0")
         hang = " " * min(len(lead) + 2, self.width // 2)
-        rows = textwrap.wrap(
-            text,
-            self.width,
-            initial_indent=lead,
-            subsequent_indent=hang,
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-        return [row.replace("\0", " ") for row in rows]
+        wrapper = textwrap.TextWrapper(self.width, lead, hang, break_long_words=False, break_on_hyphens=False)
+        return [row.replace("\0", " ") for row in wrapper.wrap(text)]
 
     def table(self, lines: Sequence[Line], indent: str) -> Iterator[str]:
-        first, left_out, last = wording.ends(lines, math.inf if self.full else wording.MOST_LINES)
-        shown = [*first, *last]
+        kept = wording.abridged(lines, math.inf if self.full else wording.MOST_LINES)
+        shown = [line for _, line in kept]
         tags = [f"({printable(line.label)})" for line in shown]
         formulas = [plain(wording.statement(line, self.room)) for line in shown]
         reasons = [printable(wording.reason(line)) for line in shown]
@@ -76,8 +68,8 @@ class _Printer:
         room = self.width - len(indent) - margin - reason_width - len("   ") - len("  no degree")
         column = len(indent) + margin + _widest(formulas, room)
         under = indent + " " * (margin + 2)
-        for k, (line, tag, formula, reason) in enumerate(zip(shown, tags, formulas, reasons, strict=True)):
-            if left_out and k == len(first):
+        for (left_out, line), tag, formula, reason in zip(kept, tags, formulas, reasons, strict=True):
+            if left_out:
                 yield f"{indent}... {left_out:,} more lines, which `sosproof export --to text --full` prints"
             if len(tag) >= margin:
                 yield indent + tag
@@ -105,13 +97,8 @@ class _Printer:
         out, lead = [], f"{indent}{left} "
         if len(lead) > self.width // 3:
             out, lead = self.wrapped(indent, left), indent + "  "
-        blocks = [
-            self.wrapped(
-                f"{lead if row.sign == '=' else ' ' * len(lead)}{row.sign} ",
-                f"({row.body})" if wording.needs_brackets(row, rows) else str(row.body),
-            )
-            for row in rows
-        ]
+        leads = [lead if row.sign == "=" else " " * len(lead) for row in rows]
+        blocks = [self.wrapped(f"{lead}{row.sign} ", str(row)) for lead, row in zip(leads, rows, strict=True)]
         column = _widest([block[-1] for block in blocks], self.width - 16)
         for block, row in zip(blocks, rows, strict=True):
             out += [*block[:-1], f"{block[-1].ljust(column)}   {printable(row.reason)}".rstrip()]

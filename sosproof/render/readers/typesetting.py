@@ -11,25 +11,13 @@ from sosproof.render.readers.notation import GREEK, Name, Notation
 from sosproof.render.readers.outline import Line, Outline, outline
 
 _SYMBOLS = {letter: "\\" + name for name, letter in GREEK.items() if name != "eps"}
-_SYMBOLS |= {
-    name.capitalize(): command.title() for name, command in _SYMBOLS.items() if name in "γδθλξπσυφψω"
-}
-_SYMBOLS |= {
-    "ε": r"\varepsilon",
-    "≤": r"\le",
-    "≥": r"\ge",
-    "≠": r"\ne",
-    "−": "-",
-    "·": r"\cdot",
-    "×": r"\times",
-}
-_SYMBOLS |= {"<": "<", ">": ">", "|": "|", "\\": r"\backslash", "{": r"\{", "}": r"\}", "∞": r"\infty"}
-_ESCAPES = {c: "\\" + c for c in "#%&_"} | {"–": "--", "—": "---", "’": "'", "‘": "`", "“": "``", "”": "''"}
-_ESCAPES |= {c: rf"\texttt{{\symbol{{{ord(c)}}}}}" for c in '"$^~'} | {
-    "`": "{}`{}",
-    "-": "-{}",
-    "ß": r"\ss{}",
-}
+_SYMBOLS |= {letter.upper(): _SYMBOLS[letter].title() for letter in "γδθλξπσυφψω"}
+_SYMBOLS |= {"ε": r"\varepsilon", "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "−": "-", "·": r"\cdot"}
+_SYMBOLS |= {"×": r"\times", "∞": r"\infty", "\\": r"\backslash", "{": r"\{", "}": r"\}"}
+_SYMBOLS |= {c: c for c in "<>|"}
+_ESCAPES = {c: "\\" + c for c in "#%&_"} | {c: rf"\texttt{{\symbol{{{ord(c)}}}}}" for c in '"$^~'}
+_ESCAPES |= {"–": "--", "—": "---", "’": "'", "‘": "`", "“": "``", "”": "''"}
+_ESCAPES |= {"`": "{}`{}", "-": "-{}", "ß": r"\ss{}"}
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0307\u0308\u030b\u030c\u0327", "`'^~=.\"Hvc", strict=True)
 )
@@ -87,16 +75,13 @@ def _escaped_character(c: str) -> str:
 
 
 class _Latex(Notation):
-    symbols = {
-        **{"+": " + ", "-": " - ", "negative": "-", "*": r" \cdot ", "beside": r"\,"},
-        **{">=": r" \ge ", "<=": r" \le ", "==": " = ", "!=": r" \ne ", ">": " > ", "<": " < "},
-    }
+    symbols = {"+": " + ", "-": " - ", "negative": "-", "*": r" \cdot ", "beside": r"\,"}
+    symbols |= {">=": r" \ge ", "<=": r" \le ", "==": " = ", "!=": r" \ne ", ">": " > ", "<": " < "}
+    inline, power = "${}$".format, "{}^{{{}}}".format
+    subscript, expectation = "_{{{}}}".format, r"\mathbb{E}"
 
     def words(self, text: str) -> str:
         return escaped(text)
-
-    def inline(self, formula: str) -> str:
-        return f"${formula}$"
 
     def name(self, name: Name) -> str:
         if name.is_literal:
@@ -106,7 +91,7 @@ class _Latex(Notation):
         else:
             text = rf"\textit{{{escaped(name.base)}}}"
         subscript = name.subscript if name.subscript.isascii() else rf"\text{{{escaped(name.subscript)}}}"
-        text += f"_{{{subscript}}}" if subscript else ""
+        text += self.subscript(subscript) if subscript else ""
         return f"{{{text}{name.primes}}}" if name.primes else text
 
     def digits(self, digits: str) -> str:
@@ -115,18 +100,9 @@ class _Latex(Notation):
     def fraction(self, top: str, bottom: str, small: bool) -> str:
         return rf"\{'t' if small else ''}frac{{{top}}}{{{bottom}}}"
 
-    def power(self, base: str, exponent: int) -> str:
-        return f"{base}^{{{exponent}}}"
-
     def function(self, function: str, arguments: list[str]) -> str:
-        if function == "sqrt":
-            return rf"\sqrt{{{arguments[0]}}}"
-        return (
-            rf"\lvert {arguments[0]}\rvert " if function == "abs" else f"\\{function}({', '.join(arguments)})"
-        )
-
-    def average(self, index: str, body: str) -> str:
-        return r"\mathbb{E}" + (f"_{{{index}}}" if index else "") + f"[{body}]"
+        known = {"sqrt": rf"\sqrt{{{arguments[0]}}}", "abs": rf"\lvert {arguments[0]}\rvert "}
+        return known.get(function, f"\\{function}({', '.join(arguments)})")
 
 
 class _Writer:
@@ -139,8 +115,8 @@ class _Writer:
         yield r"\textbf{Theorem}" + (f" ({escaped(proof.name)})" if proof.name else "") + r"\textbf{.}"
         if proof.comment:
             yield rf"\textit{{{escaped(proof.comment)}}}"
-        if declared := [f"{kind} {phrase(names)}" for kind, names in wording.declarations(proof)]:
-            yield f"Variables: {'; '.join(declared)}."
+        if declared := self.notation.declarations():
+            yield f"Variables: {declared}."
         if plan.hypotheses:
             yield "Assume"
         for h in plan.hypotheses:
@@ -165,15 +141,11 @@ class _Writer:
 
     def _table(self, lines: Sequence[Line], depth: int) -> Iterator[str]:
         indent, phrase = f"{min(depth, 6)}em", self.notation.phrase
-        first, left_out, last = wording.ends(lines, math.inf if self.full else wording.MOST_LINES)
-        for line in [*first, *last]:
-            if left_out and line is last[0]:
+        for left_out, line in wording.abridged(lines, math.inf if self.full else wording.MOST_LINES):
+            if left_out:
                 yield rf"\sosunder{{{indent}}}{{\dots\ {left_out:,} more lines}}"
-            formula, reason = (
-                phrase(wording.statement(line, wording.ROOM_FOR_FORMULA)),
-                escaped(wording.reason(line)),
-            )
-            cells = indent, f"({_label(line)})", formula, reason, wording.degree(line)
+            formula = phrase(wording.statement(line, wording.ROOM_FOR_FORMULA))
+            cells = indent, f"({_label(line)})", formula, escaped(wording.reason(line)), wording.degree(line)
             yield r"\sosline" + "".join(f"{{{cell}}}" for cell in cells)
             remarks = [phrase(remark) for remark in wording.remarks(line, self.room)]
             if self.full and (whole := phrase(wording.statement(line, math.inf))) != formula:
@@ -190,7 +162,7 @@ class _Writer:
             yield rf"\sosunder{{{indent}}}{{{escaped(wording.certificate(line, alone))}}}"
             return
         left, rows = (wording.left_side(line, alone),), wording.identity_rows(line)
-        bodies = [self.notation.row(row, wording.needs_brackets(row, rows)) for row in rows]
+        bodies = [self.notation.row(row) for row in rows]
         reasons = [rf"\text{{{escaped(row.reason)}}}" if row.reason else "" for row in rows]
         width = len(wording.plain(left)) + max(len(str(row.body)) + len(row.reason) for row in rows)
         if alone and width <= _WIDEST_DISPLAY and len(rows) <= 20:
@@ -200,16 +172,10 @@ class _Writer:
             ]
             if not any(reasons) and width + sum(len(str(row.body)) for row in rows[1:]) <= _WIDEST_DISPLAY:
                 table = ["&" + " ".join(f"{row.sign} {body}" for row, body in zip(rows, bodies, strict=True))]
-            yield (
-                "\\begin{align*}\n  "
-                + self.notation.phrase(left).removeprefix("$").removesuffix("$")
-                + " "
-                + " \\\\\n  ".join(table)
-            )
-            yield r"\end{align*}"
+            side = self.notation.phrase(left).removeprefix("$").removesuffix("$")
+            yield from (r"\begin{align*}", f"  {side} " + " \\\\\n  ".join(table), r"\end{align*}")
             return
         yield rf"\sosunder{{{indent}}}{{{self.notation.phrase(left)}}}"
-        for row, body, reason in zip(rows, bodies, reasons, strict=True):
-            yield rf"\sosunder{{{indent}}}{{\quad${{}}{row.sign} {body}$" + (
-                rf"\quad\textit{{{escaped(row.reason)}}}}}" if reason else "}"
-            )
+        for row, body in zip(rows, bodies, strict=True):
+            why = rf"\quad\textit{{{escaped(row.reason)}}}" if row.reason else ""
+            yield rf"\sosunder{{{indent}}}{{\quad${{}}{row.sign} {body}${why}}}"

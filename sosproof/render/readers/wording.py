@@ -7,7 +7,7 @@ from sosproof.algebra import Expression, Hypothesis, Relation, Variable
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.relation import FALSE
 from sosproof.kernel import Theorem
-from sosproof.render.readers.identity import Reference, Term, counted, gap, is_within
+from sosproof.render.readers.identity import Reference, counted, gap, is_within
 from sosproof.render.readers.outline import Line, Outline, Phrase
 
 LEGEND = "A label in square brackets stands for the larger side of that relation less the smaller."
@@ -20,12 +20,6 @@ _COMPARISONS = {
     "<=": "is at most",
     "<": "is below",
     "!=": "differs from",
-}
-_KINDS = {
-    (False, True): "real",
-    (False, False): "parameter",
-    (True, True): "sample",
-    (True, False): "data",
 }
 
 
@@ -49,39 +43,30 @@ def degree(line: Line) -> str:
     return "no degree" if line.degree is None else f"degree {line.degree}"
 
 
-def term_reason(line: Line, term: Term) -> str:
-    cited = line.cited(term.facts)
-    if term.vanishes:
-        return f"zero by {labels([c for c in cited if c.relation.kind == '=='] or cited)}"
-    return f"by {labels(cited)}" if cited else ""
-
-
 class Row(NamedTuple):
     """One term of an identity, as it is set under the one before."""
 
     sign: str
     body: Expression
-    reason: str
+    reason: str = ""
+    bracketed: bool = False  # a fact that is itself a sum stays visibly one term
+
+    def __str__(self) -> str:
+        return f"({self.body})" if self.bracketed else str(self.body)
 
 
 def identity_rows(line: Line) -> list[Row]:
     assert line.identity is not None
-    rows = [
-        Row(
-            "-" if term.weight < 0 else "+",
-            term._replace(weight=abs(term.weight)).expression,
-            term_reason(line, term),
-        )
-        for term in line.identity.terms
-    ]
-    if not rows:
-        return [Row("=", line.identity.right, "")]
-    return [rows[0]._replace(sign="=", body=line.identity.terms[0].expression), *rows[1:]]
-
-
-def needs_brackets(row: Row, rows: Sequence[Row]) -> bool:
-    """A fact that is itself a sum stays visibly one term."""
-    return len(rows) > 1 and row.body.precedence < (2 if row.sign == "=" else 3)
+    rows, terms = list[Row](), line.identity.terms
+    for term in terms:
+        sign = "=" if not rows else "-" if term.weight < 0 else "+"
+        body = (term._replace(weight=abs(term.weight)) if rows else term).expression
+        cited = line.cited(term.facts)
+        reason = f"by {labels(cited)}" if cited else ""
+        if term.vanishes:
+            reason = f"zero by {labels([c for c in cited if c.relation.kind == '=='] or cited)}"
+        rows.append(Row(sign, body, reason, len(terms) > 1 and body.precedence < (3 if rows else 2)))
+    return rows or [Row("=", line.identity.right)]
 
 
 def left_side(line: Line, alone: bool) -> Expression:
@@ -115,12 +100,11 @@ def certificate(line: Line, alone: bool) -> str:
     return f"a certificate of {line.identity.summary}{using}"
 
 
-def ends(lines: Sequence[Line], most: float) -> tuple[Sequence[Line], int, Sequence[Line]]:
-    """The first lines, how many are left out, and the last lines."""
-    if len(lines) <= most:
-        return lines, 0, []
-    half = int(most) // 2
-    return lines[:half], len(lines) - 2 * half, lines[-half:]
+def abridged(lines: Sequence[Line], most: float) -> list[tuple[int, Line]]:
+    """The first and the last lines, each with the number that are left out just before it."""
+    half = len(lines) if len(lines) <= most else int(most) // 2
+    last = max(half, len(lines) - half)
+    return [(last - half if k == last else 0, line) for k, line in enumerate(lines) if not half <= k < last]
 
 
 def is_false(relation: Relation) -> bool:
@@ -170,7 +154,7 @@ def declarations(proof: Theorem) -> list[tuple[str, Phrase]]:
     """The variables by kind, unless the statement reads rightly without them."""
     kinds: dict[str, list[Variable]] = {}
     for v in proof.variables:
-        kind = _KINDS[bool(v.indices), bool(v.weight)]
+        kind = "parameter" if v.kind == "param" else v.kind
         kinds.setdefault(f"{kind} of weight {v.weight}" if v.weight > 1 else kind, []).append(v)
     return [(kind, listed(group)) for kind, group in kinds.items()] if proof.declarations else []
 
