@@ -30,6 +30,8 @@ _MEANING = {
     "indices": "{} linked indices under one average",
     "argument": "{} terms and factors inside one function",
 }
+_BITS_IN_A_TERM = 4096  # a longer coefficient counts as several terms, since it takes their memory
+_BITS_IN_A_PRODUCT = 512  # and as several products, since it takes their time
 _DEFAULTS = Limits()
 _current = ContextVar("limits", default=_DEFAULTS)
 
@@ -63,4 +65,15 @@ def require_within(name: str, amount: int) -> None:
 
 
 def require_bits_within(bits: int) -> None:
-    require_within("digits", bits * 30_103 // 100_000)
+    require_within("digits", bits * 30_103 // 100_000)  # log10(2)
+
+
+def term_bulk(bits: int) -> int:
+    """How many terms a coefficient of that length counts as."""
+    return 1 + bits // _BITS_IN_A_TERM
+
+
+def require_product_within(degree: int, bits: int, pairs: int) -> None:
+    require_within("degree", degree)
+    require_bits_within(bits)
+    require_within("products", pairs * (1 + bits // _BITS_IN_A_PRODUCT))

@@ -6,21 +6,22 @@ from flint import fmpq, fmpq_mat, fmpz
 
 from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.atoms import Monomial, monomial_product
-from sosproof.algebra.bounds import require_bits_within, require_within
+from sosproof.algebra.bounds import require_bits_within, require_product_within, require_within
 from sosproof.algebra.polynomial import ONE, ZERO, Polynomial
 
 Square = tuple[fmpq, Polynomial]  # stands for weight * polynomial^2
+_SHORT = 6  # terms; for so few, multiplying them out is quicker than setting up FLINT
 _WORDS_AT_ONCE = 1_000_000  # in a matrix, since no limit can stop FLINT within one product
 
 
 def expand_squares(squares: Sequence[Square]) -> Polynomial:
-    long = [(w, q) for w, q in squares if len(q.terms) > 6]
+    long = [(w, q) for w, q in squares if len(q.terms) > _SHORT]
     basis = list({m: None for _, q in long for m in q.terms})
     if sum(len(q.terms) ** 2 for _, q in long) <= 2 * len(basis) ** 2:
         rest = Polynomial.combination((w, q * q) for w, q in long)
     else:
         rest = _through_gram_matrix(long, basis)
-    return rest + _term_by_term([(w, q) for w, q in squares if len(q.terms) <= 6])
+    return rest + _term_by_term([(w, q) for w, q in squares if len(q.terms) <= _SHORT])
 
 
 def _term_by_term(squares: Sequence[Square]) -> Polynomial:
@@ -42,9 +43,8 @@ def _term_by_term(squares: Sequence[Square]) -> Polynomial:
 def _through_gram_matrix(squares: Sequence[Square], basis: Sequence[Monomial]) -> Polynomial:
     """One matrix product does the work of all squares that share their monomials."""
     bits = max(2 * q.height_bits + w.height_bits() for w, q in squares)
-    require_within("degree", 2 * Polynomial(dict.fromkeys(basis, ONE)).total_degree)
-    require_bits_within(bits)
-    require_within("products", len(basis) * max(len(basis), len(squares)) * (1 + bits // 512))
+    degree = 2 * Polynomial(dict.fromkeys(basis, ONE)).total_degree
+    require_product_within(degree, bits, len(basis) * max(len(basis), len(squares)))
     total: dict[Monomial, fmpq] = {}
     for run, words in _runs(squares, len(basis)):
         rows = [[q.terms.get(m, ZERO) for m in basis] for _, q in run]

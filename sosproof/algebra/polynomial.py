@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 
+from sosproof.algebra import bounds
 from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.atoms import Atom, Monomial, Variable, monomial_degree, monomial_product
 from sosproof.algebra.bounds import current_limits, require_bits_within, require_within
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 
 ZERO, ONE = fmpq(0), fmpq(1)
 _NUMBERS = (int, fmpq, fmpz, Real, Decimal)
-_BITS_IN_A_TERM = 4096  # a longer coefficient counts as several terms, since it takes their memory
+# FLINT repays the conversion when each term meets many others, and its dense exponents are short.
+_PAIRS_FOR_FLINT, _MOST_ATOMS_FOR_FLINT = 8, 64
 
 
 class Polynomial:
@@ -51,8 +53,8 @@ class Polynomial:
         total: dict[Monomial, fmpq] = {}
         surely_within = 3 * current_limits().digits  # bits
         for weight, part in parts:
-            if (bits := weight.height_bits()) >= _BITS_IN_A_TERM:
-                require_within("terms", len(part.terms) * (1 + bits // _BITS_IN_A_TERM))
+            if (bulk := bounds.term_bulk(weight.height_bits())) > 1:
+                require_within("terms", len(part.terms) * bulk)
             for m, c in part.terms.items():
                 total[m] = value = total.get(m, ZERO) + weight * c
                 if value.height_bits() > surely_within:
@@ -136,12 +138,10 @@ class Polynomial:
             require_bits_within(a.height_bits() + b.height_bits())
             return Polynomial({m: a * b})
         pairs, bits = len(self.terms) * len(other.terms), self.height_bits + other.height_bits
-        require_within("degree", self.total_degree + other.total_degree)
-        require_bits_within(bits)
-        require_within("products", pairs * (1 + bits // 512))
-        bulk = 1 + bits // _BITS_IN_A_TERM
-        require_within("terms", max(len(self.terms), len(other.terms)) * bulk)
-        if pairs > 8 * (len(self.terms) + len(other.terms)) and len(self.atoms | other.atoms) <= 64:
+        bounds.require_product_within(self.total_degree + other.total_degree, bits, pairs)
+        require_within("terms", max(len(self.terms), len(other.terms)) * (bulk := bounds.term_bulk(bits)))
+        is_large = pairs > _PAIRS_FOR_FLINT * (len(self.terms) + len(other.terms))
+        if is_large and len(self.atoms | other.atoms) <= _MOST_ATOMS_FOR_FLINT:
             return self._times_in_flint(other, bulk)
         total: dict[Monomial, fmpq] = {}
         for left, a in self.terms.items():
@@ -171,12 +171,10 @@ class Polynomial:
         require_within("degree", degree)
         require_bits_within(max(1, self.height_bits - 1) * exponent)
         if size < 2:
-            return Polynomial(
-                {tuple([(a, e * exponent) for a, e in m]): c**exponent for m, c in self.terms.items()}
-            )
-        require_within(
-            "terms", min(comb(size + exponent - 1, exponent), comb(len(self.atoms) + degree, degree))
-        )
+            powers = {tuple([(a, e * exponent) for a, e in m]): c**exponent for m, c in self.terms.items()}
+            return Polynomial(powers)
+        most = min(comb(size + exponent - 1, exponent), comb(len(self.atoms) + degree, degree))
+        require_within("terms", most)
         half = self ** (exponent // 2)
         return half._times(half)._times(self) if exponent % 2 else half._times(half)
 

@@ -19,6 +19,7 @@ from sosproof.algebra.tokens import unsupported_function
 
 # The number of indices and the weight that each word declares.
 KINDS = {"real": (0, 1), "param": (0, 0), "sample": (1, 1), "data": (1, 0)}
+_LONGEST_SPLIT = 100  # characters; trying a name as a product takes quadratic time
 Declarations = str | Iterable[str | Polynomial] | Mapping[str, str]
 
 
@@ -161,7 +162,7 @@ def _starts_with_group(node: Any) -> bool:
 def _spelled_from(name: str, names: set[str]) -> list[str] | None:
     """Two or more other names that spell this one."""
     spellings: dict[int, list[str]] = {0: []}
-    for start in range(len(name) if len(name) <= 100 else 0):
+    for start in range(len(name) if len(name) <= _LONGEST_SPLIT else 0):
         for end in range(start + 1, len(name) + 1) if start in spellings else ():
             if name[start:end] in names and end - start < len(name):
                 spellings.setdefault(end, [*spellings[start], name[start:end]])

@@ -36,6 +36,7 @@ _WITHIN = {name: re.compile(rf"(?<!\w)({'|'.join(words)})(?!\w)") for name, word
 _ANY = re.compile("|".join(pattern.pattern for pattern in _WITHIN.values()))
 _FEWEST_SUMMARISED, _FEWEST_SUMMED = 3, 5  # among fewer rows, one can equal such a statistic by chance
 _CHANCE_OF_A_SUM = 1e-4  # the most that an outlier may have, of matching the sum to so many digits
+_FILLED = 0.9  # a column of categories has few blanks, where one of stray labels has many
 _ROWS_FOR_PRECISION = 200  # enough to show how many digits a column is written with
 
 
@@ -46,7 +47,7 @@ def labelled_summaries(columns: Sequence[pd.Series]) -> Iterator[tuple[int, str]
     """
     for column in columns:
         counts = column[column != ""].value_counts()
-        has_categories = max(2 * len(counts), 0.9 * len(column)) < counts.sum()
+        has_categories = max(2 * len(counts), _FILLED * len(column)) < counts.sum()
         for label, count in counts.items():
             word = _words(label)
             if _PLAIN.fullmatch(word) and not (has_categories and count > 1 and not word.startswith("sub")):

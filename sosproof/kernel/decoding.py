@@ -91,9 +91,9 @@ class Decoder:
         operator, *rest = typed(record, list)
         if typed(operator, str) in ("number", "variable"):
             raise ValueError(f"{operator} is not an operator")
-        value = (
-            natural(rest.pop()) if operator == "^" else typed(rest.pop(), str) if operator == "E" else None
-        )
+        value: int | str | None = None
+        if operator in ("^", "E"):
+            value = natural(rest.pop()) if operator == "^" else typed(rest.pop(), str)
         return Expression(operator, tuple([self.expression(part, depth + 1) for part in rest]), value)
 
     def relation(self, record: Any) -> Relation:

@@ -23,7 +23,7 @@ NO_DEGREE = Cost(None)
 
 
 def _checked(degree: int, factors: int, two_sided: bool) -> Cost:
-    require_bits_within(100 * (degree + factors).bit_length())
+    require_bits_within(100 * (degree + factors).bit_length())  # counts can square at every step
     return Cost(degree, factors, two_sided)
 
 

@@ -14,6 +14,8 @@ from sosproof.rules import MissingFact, combination, linear
 from sosproof.rules.composition import at_written_terms
 from sosproof.rules.rebuilding import applied, at_terms
 
+_MOST_ORDERS = 24  # every order of four bound variables
+
 
 def apply_theorem(theorem: Proof, use: Use, scope: Scope) -> list[Step]:
     written = _terms(theorem, use, scope)
@@ -72,6 +74,6 @@ def _readings(h: Hypothesis, use: Use) -> Iterator[list[Step]]:
     yield use.steps
     for fact in use.facts:
         if h.for_all and len(fact.for_all) == len(h.for_all):
-            for order in islice(permutations(sorted(h.for_all)), 24):
+            for order in islice(permutations(sorted(h.for_all)), _MOST_ORDERS):
                 terms = {v: Polynomial.of(new) for v, new in zip(sorted(fact.for_all), order, strict=True)}
                 yield [at_terms(fact.step, terms), *(step for step in use.steps if step is not fact.step)]

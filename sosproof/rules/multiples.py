@@ -14,7 +14,8 @@ from sosproof.algebra.atoms import monomial, monomial_degree
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
 
-_MOST_MULTIPLES, _MOST_PLACEMENTS = 6_000, 36
+_MOST_MULTIPLES = 6_000  # each is a column of an exact simplex tableau
+_MOST_PLACEMENTS = 36  # every way to put two indices at six places
 
 
 class Multiple(NamedTuple):

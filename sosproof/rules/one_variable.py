@@ -17,6 +17,7 @@ from sosproof.rules.support import Given, Premises, fresh
 from sosproof.rules.terms import Argument, Term, constant_of
 
 Squares = list[tuple[fmpq, fmpq_poly]]
+_GUARD_BITS = 50  # so that the roots' own error stays below that of the rounding
 _X, _ONE = fmpq_poly([0, 1]), fmpq_poly([1])
 
 
@@ -146,7 +147,7 @@ def _positive_squares(p: fmpq_poly) -> Squares:
     inner = next(q for q in (p - padding / 2**2**k for k in count()) if _is_positive(q))
     lead = inner.leading_coefficient()
     for bits in (2**k for k in count(2)):
-        with ctx.workprec(2 * bits + 4 * half + 50):
+        with ctx.workprec(2 * bits + 4 * half + _GUARD_BITS):
             upper = [root for root in _roots(inner) if root.imag > 0]
             factor = acb_poly.from_roots(upper).coeffs()
             parts = [

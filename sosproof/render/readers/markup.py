@@ -10,6 +10,8 @@ from sosproof.render.readers import wording
 from sosproof.render.readers.notation import Name, Notation
 from sosproof.render.readers.outline import Line, Outline
 
+_CHARACTERS_IN_A_LINE = 500  # of markup, charged before a rule unfolds so that nesting cannot overrun
+
 
 class Room(NamedTuple):
     """How much is written before the rest is summarised."""
@@ -126,7 +128,7 @@ class Writer:
         if line.needs_identity or (line.identity and self.plan.is_one_identity):
             under.append(self._identity(line))
         elif line.unfold and self._left > 0:
-            self._left -= 500 * len(line.inside)
+            self._left -= _CHARACTERS_IN_A_LINE * len(line.inside)
             inside = "".join(self._table(line.inside)) or "It follows at once."
             under.append(_folded("unfold", f'<div class="inside">{inside}</div>'))
         reason = escaped(line.rule) + (f" from {self._cited(line.premises)}" if line.premises else "")

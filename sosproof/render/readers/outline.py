@@ -15,6 +15,7 @@ from sosproof.render.readers.selection import Selection, is_named_rule, refutati
 
 Phrase = tuple[str | Expression | Relation, ...]  # words, and mathematics between them
 
+_ROW = 100  # characters; only what fits in about a row is worth rewording
 _WORDS_FOR_RULES = {"equate": "both bounds", "divide": "division", "absurd": "contradiction"}
 
 
@@ -42,7 +43,7 @@ class Line:
         """Whether it has an identity that says more than the line does."""
         if self.identity is None or self.identity.is_evident:
             return False
-        if self.identity.length > 100 or not is_within(self.relation, 1000):
+        if self.identity.length > _ROW or not is_within(self.relation, 10 * _ROW):
             return True
         return gap(self.relation) != self.identity.right
 
@@ -125,7 +126,7 @@ class _Level:
         sides = {claim.polynomial: claim.written for claim in claims if claim.is_written}
         plain = {line for line in self.made if not line.relation.is_written and line.hypothesis is None}
         for line in filter(plain.__contains__, self.made):
-            if line.identity and line.identity.length < 100 and len(line.identity.terms) == 1:
+            if line.identity and line.identity.length < _ROW and len(line.identity.terms) == 1:
                 term = line.identity.right
                 if not any(isinstance(node, Reference) for node in term.walk()):
                     line.relation = Relation.between(term, line.relation.kind, Polynomial.of(0))
@@ -135,7 +136,11 @@ class _Level:
                 line.relation = Relation.between(left, kind, right)
         for step in reversed([step for step in steps if step.rule == "divide"]):
             dividend, divisor, quotient = (self.line_of[s] for s in (*step.premises, step))
-            if dividend in plain and is_within(quotient.relation, 200) and is_within(divisor.relation, 100):
+            if (
+                dividend in plain
+                and is_within(quotient.relation, 2 * _ROW)
+                and is_within(divisor.relation, _ROW)
+            ):
                 factors = Expression("*", (gap(divisor.relation), gap(quotient.relation)))
                 dividend.relation = Relation.between(factors, dividend.relation.kind, Polynomial.of(0))
 
