@@ -10,7 +10,7 @@ import sosproof
 from sosproof import kernel
 from sosproof.algebra import FALSE, Hypothesis, InputError, Polynomial, ProofError, variables
 from sosproof.algebra.system import read, relation
-from sosproof.cli.check import command
+from sosproof.cli.main import main
 from sosproof.kernel.checking import insist
 from sosproof.rules.derived import square
 
@@ -73,12 +73,13 @@ def test_a_real_variable_under_an_average_is_declared_wherever_it_prints(tmp_pat
     proof.save(path)
 
     def check(*options):
-        return CliRunner().invoke(command, [path, *options])
+        return CliRunner().invoke(main, ["check", path, *options])
 
     for text in (str(proof), proof.explain(), check().output):
         assert "real f" in " ".join(text.split())
     assert json.loads(check("--json").output)["theorems"][0]["variables"] == {"real": ["f"]}
-    assert isinstance(check("--claim", NO_VARIANCE).exception, ProofError)
+    refused = check("--claim", NO_VARIANCE)
+    assert refused.exit_code == 1 and refused.stderr.startswith("invalid: ")
     assert check("--claim", NO_VARIANCE, "--real", "f").exit_code == 0
 
 

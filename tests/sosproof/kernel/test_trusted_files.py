@@ -1,0 +1,76 @@
+"""docs/trust.md names the files that a verdict depends on, and their size."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import sosproof
+from sosproof import kernel
+from sosproof.kernel import replay
+
+PACKAGE = Path(sosproof.__file__).parent
+PAGE = (Path(__file__).parents[3] / "docs" / "trust.md").read_text("utf-8")
+# These re-export, hand the kernel a file's text or further steps, or pass on its theorem.
+AROUND_THE_KERNEL = {
+    "lazy.py", "proof.py", "writing.py", "algebra/arrays.py", "algebra/files.py", "kernel/checking.py",
+    "language/checking.py", "language/migration.py",
+}  # fmt: skip
+
+
+def files_in(cell):
+    paths = re.findall(r"`(\w+)/\{?([\w,]+)\}?(\.\w+)`", cell)
+    return {f"{folder}/{name}{suffix}" for folder, names, suffix in paths for name in names.split(",")}
+
+
+ROWS = [
+    (files_in(cell), int(lines.replace(",", "")))
+    for cell, lines in re.findall(r"\| (`.*`) \| ([\d,]+) \|$", PAGE, re.MULTILINE)
+]
+TRUSTED, FOR_CLAIMS, REFUSING = (files for files, _ in ROWS)
+
+
+def loaded_by(statement):
+    script = (
+        f"import sys, sosproof; {statement}\n"
+        "for name, module in sys.modules.items(): name.startswith('sosproof') and print(module.__file__)"
+    )
+    saved = Path(__file__).with_name("version_1.json")
+    run = subprocess.run([sys.executable, "-c", script, saved], capture_output=True, text=True, check=True)
+    paths = [Path(line) for line in run.stdout.splitlines() if not line.endswith("__init__.py")]
+    return {path.relative_to(PACKAGE).as_posix() for path in paths}
+
+
+@pytest.mark.parametrize(("files", "stated"), ROWS, ids=["trusted", "for claims", "refusing"])
+def test_the_stated_size_is_that_of_the_files(files, stated):
+    assert sum(len((PACKAGE / file).read_text("utf-8").splitlines()) for file in files) == stated
+
+
+def test_the_trusted_files_stay_small():
+    assert ROWS[0][1] < 2_000
+
+
+def test_the_lists_have_every_file_that_a_check_loads():
+    plain = loaded_by("str(sosproof.check(sys.argv[1]))")
+    assert plain == TRUSTED | REFUSING | AROUND_THE_KERNEL
+    claimed = loaded_by("sosproof.check(sys.argv[1], 'x*y <= 1/4', 'x + y == 1', theorem='am_gm')")
+    assert claimed - plain == FOR_CLAIMS - AROUND_THE_KERNEL - {"algebra/expression.lark", "cli/check.py"}
+
+
+def test_a_proof_overrides_nothing_that_its_theorem_checks_or_prints():
+    assert vars(sosproof.Proof).keys() & vars(kernel.Theorem).keys() <= {
+        "__doc__",
+        "__module__",
+        "__firstlineno__",
+        "__static_attributes__",
+    }
+
+
+def test_the_old_paths_give_a_whole_proof():
+    assert kernel.Proof is sosproof.Proof
+    assert (
+        type(replay.loads_one(Path(__file__).with_name("version_1.json").read_text("utf-8")))
+        is sosproof.Proof
+    )
