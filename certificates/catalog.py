@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sosproof.algebra import Hypothesis, InputError
 from sosproof.algebra.files import read_text
-from sosproof.language.labels import labelled
+from sosproof.kernel import Step
 from sosproof.proof import Proof, load
 
 FOLDER = Path(__file__).parent
@@ -88,3 +88,19 @@ def hypotheses(proof: Proof | str) -> dict[str, Hypothesis]:
     under = {label: note.premises[0] for label, note in labelled(proof).items()}
     labels = {step.arguments["hypothesis"]: label for label, step in under.items() if step.rule == "assume"}
     return {labels[h]: h for h in proof.hypotheses if h in labels}
+
+
+def labelled(proof: Proof) -> dict[str, Step]:
+    """The hypotheses and steps that a written proof used, by label, without those of its lemmas."""
+    found: dict[str, Step] = {}
+    pending, seen = [*proof.roots, *proof.domains], set()
+    while pending:
+        step = pending.pop()
+        if step not in seen:
+            seen.add(step)
+            if label := step.arguments.get("label"):
+                found.setdefault(label, step)
+            # The inputs of a written step are the facts that it names; its expansion is passed over.
+            is_written = step.rule == "note" and step.arguments["name"]
+            pending += step.premises[1:] if is_written else step.premises
+    return found

@@ -9,9 +9,9 @@ from collections.abc import Callable, Sequence
 from sosproof.certificates.build import gaussians, instances, mixture_instances
 from sosproof.certificates.build.contraction import frobenius_contraction
 from sosproof.certificates.build.covariance import covariance_frobenius_inequality, robust_covariance
+from sosproof.certificates.build.drafting import written
 from sosproof.certificates.build.mixtures import mean_separation_by_threshold
 from sosproof.certificates.build.projectors import subspace_recovery
-from sosproof.certificates.build.sources import written
 from sosproof.certificates.build.thresholds import threshold
 from sosproof.certificates.catalog import FOLDER, GROUPS, frozen_path
 from sosproof.proof import Proof

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from sosproof import rules
 from sosproof.algebra.numbers import whole_number
-from sosproof.certificates.build.drafting import Draft, for_all_at, have, use
+from sosproof.certificates.build.drafting import Draft, for_all_at, have, use, written
 from sosproof.certificates.build.notation import matrix, mean, points, real, upper
-from sosproof.certificates.build.sources import written
 from sosproof.certificates.build.systems import corruption, parameters
 from sosproof.kernel import Step
 from sosproof.proof import Proof

@@ -1,11 +1,15 @@
 """Writing a proof in Python as a .sos file would: labelled hypotheses, named steps, applied lemmas."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 from sosproof import kernel
 from sosproof.algebra import Hypothesis, Monomial, Polynomial, ProofError, Relation, Variable
+from sosproof.algebra.files import read_text
+from sosproof.certificates.catalog import FOLDER
 from sosproof.kernel import Step
 from sosproof.kernel.messages import brief
+from sosproof.language.written import check_text
 from sosproof.proof import Proof
 from sosproof.rules.multiples import quotient
 from sosproof.rules.rebuilding import applied
@@ -46,6 +50,13 @@ def have(label: str, claim: Relation, *facts: Step, modulo: Sequence[Rewrite] = 
     if (step := _sum_for(claim, facts, modulo)) is None:
         raise ProofError(f"{label}: {brief(claim)} is not the sum of its facts")
     return kernel.note(step, label=label, shown=claim)
+
+
+@cache
+def written(group: str, s: int = 2) -> dict[str, Proof]:
+    """The theorems of a group's file by name, with another value in its line `let s = 2` if it has one."""
+    text = read_text(FOLDER / f"{group}.sos").replace("\nlet s = 2\n", f"\nlet s = {s}\n")
+    return {proof.name: proof for proof in check_text(text, name=f"{group}.sos", folder=FOLDER).require()}
 
 
 def at(lemma: Proof, terms: Mapping[str, Argument]) -> dict[Variable, Polynomial]:

@@ -13,10 +13,9 @@ from sosproof.algebra import Expression, Relation
 from sosproof.algebra.evaluation import tables_by_name
 from sosproof.algebra.substitution import instantiator
 from sosproof.certificates.build.covariance import covariance_frobenius_inequality
-from sosproof.certificates.build.drafting import Draft, for_all_at, have, use
+from sosproof.certificates.build.drafting import Draft, for_all_at, have, use, written
 from sosproof.certificates.build.notation import matrix, mean, points, real, sample, upper, vector
 from sosproof.certificates.build.projectors import subspace_recovery
-from sosproof.certificates.build.sources import written
 from sosproof.certificates.build.systems import corruption
 from sosproof.kernel import Step
 from sosproof.proof import Proof

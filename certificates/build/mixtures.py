@@ -2,9 +2,8 @@
 
 from sosproof.algebra import rational, substitute
 from sosproof.algebra.numbers import Number, whole_number
-from sosproof.certificates.build.drafting import Draft, at, have
+from sosproof.certificates.build.drafting import Draft, at, have, written
 from sosproof.certificates.build.notation import mean, real, sample
-from sosproof.certificates.build.sources import written
 from sosproof.certificates.build.thresholds import threshold
 from sosproof.proof import Proof
 from sosproof.rules import combination

@@ -8,9 +8,8 @@ from sosproof import kernel, rules
 from sosproof.algebra import InputError, rational
 from sosproof.algebra.numbers import Number, whole_number
 from sosproof.certificates.build import signs
-from sosproof.certificates.build.drafting import Draft, Rewrite, for_all_at, have, use
+from sosproof.certificates.build.drafting import Draft, Rewrite, for_all_at, have, use, written
 from sosproof.certificates.build.notation import matrix, mean, points, real, sample, upper, vector
-from sosproof.certificates.build.sources import written
 from sosproof.certificates.build.witnesses import hermite_witness
 from sosproof.proof import Proof
 from sosproof.rules.arrays import Matrix

@@ -50,8 +50,15 @@ class Use:
         """The arguments, which must be plain terms, as many as one of the counts (if there are any)."""
         plain = not self.named and all(isinstance(value, Expression) for value in self.positional)
         if not plain or (counts and len(self.positional) not in counts):
-            raise Failure(f"{self.rule} has the wrong arguments", self.span, [("the form is", form)])
+            raise self.misused(f"{self.rule} has the wrong arguments", form)
         return self.positional
+
+    def misused(self, reason: str, form: str) -> Failure:
+        return Failure(reason, self.span, [("the form is", form)])
+
+    @property
+    def has_only_named_terms(self) -> bool:
+        return not self.positional and all(isinstance(value, Expression) for value in self.named.values())
 
 
 def supposed_by(facts: Sequence[Fact]) -> frozenset[Relation]:

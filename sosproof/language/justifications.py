@@ -160,7 +160,7 @@ def _library_rule(form: str) -> Justification:
             if {"given", "inside"} & named.keys():
                 raise TypeError
         except TypeError:
-            raise Failure(f"{use.rule} has the wrong arguments", use.span, [("the form is", form)]) from None
+            raise use.misused(f"{use.rule} has the wrong arguments", form) from None
         if "given" in parameters:
             named["given"] = use.steps
         if "over" in parameters and "over" not in named:

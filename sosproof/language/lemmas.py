@@ -23,9 +23,8 @@ def apply_theorem(theorem: Proof, use: Use, scope: Scope) -> list[Step]:
     claims = [at_written_terms(claim, written) for claim in theorem.claims]
     results = list(zip(theorem.roots, claims, strict=True))
     if use.claim is not None:  # one conclusion may need fewer hypotheses than all do
-        results = [pair for pair in results if combination(use.claim, [kernel.assume(pair[1])])][
-            :1
-        ] or results
+        enough = [pair for pair in results if combination(use.claim, [kernel.assume(pair[1])])]
+        results = enough[:1] or results
     supplied = {
         h: _supply(h, written, use) for h in theorem.hypotheses if any(h in r.hypotheses for r, _ in results)
     }
@@ -38,11 +37,9 @@ def apply_theorem(theorem: Proof, use: Use, scope: Scope) -> list[Step]:
 
 def _terms(theorem: Proof, use: Use, scope: Scope) -> dict[Variable, Expression]:
     variables = {v.name: v for v in theorem.variables}
-    if use.positional or not all(isinstance(value, Expression) for value in use.named.values()):
+    if not use.has_only_named_terms:
         form = f"{use.rule}({', '.join(f'{name} = ...' for name in variables)})"
-        raise Failure(
-            "a theorem takes terms by the names of its variables", use.span, [("the form is", form)]
-        )
+        raise use.misused("a theorem takes terms by the names of its variables", form)
     for name in use.named.keys() - variables:
         hint = suggestion(name, variables) or f"; it has {', '.join(variables) or 'none'}"
         raise Failure(f"{use.rule} has no variable {name}{hint}", use.span)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sosproof import kernel
-from sosproof.algebra import Expression, rational
+from sosproof.algebra import rational
 from sosproof.algebra.atoms import DEFAULT_INDICES
 from sosproof.algebra.scope import averaged_index, plain_name
 from sosproof.algebra.syntax import Node
@@ -133,15 +133,9 @@ class References:
             raise Failure(f"{use.rule} takes no terms, since it is not stated 'for all'", use.span)
         if len(bound) == 1 == len(use.positional):
             use = replace(use, positional=[], named={**dict.fromkeys(bound, use.positional[0]), **use.named})
-        if (
-            use.positional
-            or use.named.keys() - bound
-            or not all(isinstance(v, Expression) for v in use.named.values())
-        ):
+        if not use.has_only_named_terms or use.named.keys() - bound:
             form = f"{use.rule}({', '.join(f'{name} = ...' for name in sorted(bound))})"
-            raise Failure(
-                f"{use.rule} holds for all {', '.join(sorted(bound))}", use.span, [("the form is", form)]
-            )
+            raise use.misused(f"{use.rule} holds for all {', '.join(sorted(bound))}", form)
         written = {bound[name]: term for name, term in use.named.items() if bound[name] in fact.for_all}
         step = at_terms(fact.step, {v: term.polynomial() for v, term in written.items()})
         shown = at_written_terms(fact.step.conclusion, written)

@@ -266,10 +266,8 @@ def as_failure(error: Exception) -> Failure:
 
 
 def _mismatch(use: Use, given: Sequence[Step]) -> Failure:
-    details = [("the rule gives", brief(step.conclusion)) for step in given] or [
-        ("the rule gives", "nothing")
-    ]
-    details.append(("claimed", brief(use.goal)))
+    gives = [brief(step.conclusion) for step in given] or ["nothing"]
+    details = [*(("the rule gives", text) for text in gives), ("claimed", brief(use.goal))]
     if len(given) == 1:
         left = use.goal.polynomial - given[0].polynomial
         weaker = f"none, but {given[0].kind} does not give {use.goal.kind}"

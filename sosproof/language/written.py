@@ -51,9 +51,8 @@ def check_text(
     solver: str | None = None,
 ) -> Report:
     """The same for the text of a file. Its imports are looked for in `folder`, and in the library."""
-    return _FileChecker(_Session(time_limit, solver), name, None if folder is None else Path(folder)).check(
-        text
-    )
+    beside = None if folder is None else Path(folder)
+    return _FileChecker(_Session(time_limit, solver), name, beside).check(text)
 
 
 class _Session:

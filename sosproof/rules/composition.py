@@ -59,12 +59,10 @@ def substitute(proof: Theorem, named: Mapping[str, Any]) -> Theorem:
         return kernel.transitivity(step, *closing) if closing else step
 
     claims = [at_written_terms(claim, written) for claim in proof.claims]
-    assumptions = [
-        Hypothesis(
-            at_written_terms(h.relation, {v: written[v] for v in written.keys() - h.for_all}), h.for_all
-        )
-        for h in proof.assumptions
-    ]
+    assumptions = []
+    for h in proof.assumptions:
+        free = {v: written[v] for v in written.keys() - h.for_all}
+        assumptions.append(Hypothesis(at_written_terms(h.relation, free), h.for_all))
     return _finished(
         proof, list(map(moved, proof.roots)), claims, assumptions, list(map(moved, proof.domains))
     )

@@ -57,10 +57,8 @@ def multiples_near(
                     factor = quotient(view, term)
                     if factor is None or (fact, factor) in found:
                         continue
-                    if (
-                        max_degree is not None
-                        and monomial_degree(factor) + fact.polynomial.degree > max_degree
-                    ):
+                    degree = monomial_degree(factor) + fact.polynomial.degree
+                    if max_degree is not None and degree > max_degree:
                         continue
                     inner = fact.polynomial * Polynomial({factor: ONE})
                     over = tuple(sorted(inner.free_indices - fixed))

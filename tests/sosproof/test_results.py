@@ -68,7 +68,7 @@ def test_an_infeasible_problem_has_no_bound_but_a_proof(tmp_path):
     assert not found and str(sosproof.check(tmp_path / "proof.json").claim) == "false"
 
 
-@pytest.mark.parametrize("package", [sosproof, sosproof.certificates])
+@pytest.mark.parametrize("package", [sosproof, sosproof.certificates, sosproof.rules])
 def test_every_lazy_name_is_found(package):
     assert package.__all__ and set(package.__all__) <= set(dir(package))
     assert all(hasattr(package, name) for name in dir(package)) and not hasattr(package, "misspelt")

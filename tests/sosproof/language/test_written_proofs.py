@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import sosproof
-from sosproof.language.labels import labelled
+from sosproof.certificates.catalog import labelled
 from sosproof.language.written import check_file, check_text
 from sosproof.writing import dumps
 
