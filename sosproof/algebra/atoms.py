@@ -55,6 +55,11 @@ class Variable(Atom):
         require_within("degree", weight)
         return _variable(name, tuple(map(checked_index, indices)), weight)
 
+    @property
+    def kind(self) -> str:
+        """The word that declares it."""
+        return ("sample" if self.weight else "data") if self.indices else ("real" if self.weight else "param")
+
     def renamed(self, names: Mapping[str, str]) -> Variable:
         return _variable(self.name, tuple(names.get(i, i) for i in self.indices), self.weight)
 
@@ -78,6 +83,11 @@ def quoted(name: str) -> str:
     """The name as the parser reads it back: in backticks unless it is a plain word."""
     plain = _PLAIN_NAME.fullmatch(name) and name not in RESERVED_WORDS
     return str(name) if plain and unicodedata.is_normalized("NFKC", name) else f"`{name}`"
+
+
+def as_word(text: str) -> str:
+    """A name from a file, in quotes unless it is one word, so that it cannot pass for more of the output."""
+    return text if re.fullmatch(r"[\w.'\[\],-]{1,80}", text) else repr(text)
 
 
 def checked_index(index: str) -> str:

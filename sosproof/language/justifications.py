@@ -9,11 +9,11 @@ from sosproof import kernel, rules
 from sosproof.algebra import FALSE, Call, Expression, Polynomial, Relation
 from sosproof.algebra.relation import defining_facts, domain
 from sosproof.kernel import Step
-from sosproof.kernel.derived import by_contradiction, negation, product_of, root, square, suppose
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.language.diagnostics import Failure
 from sosproof.language.facts import Fact, Use, supposed_by
 from sosproof.rules import MissingFact, combination, linear
+from sosproof.rules.derived import by_contradiction, negation, product_of, root, square, suppose
 from sosproof.rules.terms import constant_of
 
 Justification = Callable[[Use], list[Step]]
@@ -160,7 +160,7 @@ def _library_rule(form: str) -> Justification:
             if {"given", "inside"} & named.keys():
                 raise TypeError
         except TypeError:
-            raise Failure(f"{use.rule} has the wrong arguments", use.span, [("the form is", form)]) from None
+            raise use.misused(f"{use.rule} has the wrong arguments", form) from None
         if "given" in parameters:
             named["given"] = use.steps
         if "over" in parameters and "over" not in named:

@@ -12,7 +12,7 @@ from sosproof.algebra import Atom, Hypothesis, InputError, Polynomial, Variable
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.system import read
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments.objective import Objective
 from sosproof.moments.program import MomentProgram
 from sosproof.moments.quantifier import ForAll

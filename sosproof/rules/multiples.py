@@ -14,7 +14,8 @@ from sosproof.algebra.atoms import monomial, monomial_degree
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
 
-_MOST_MULTIPLES, _MOST_PLACEMENTS = 6_000, 36
+_MOST_MULTIPLES = 6_000  # each is a column of an exact simplex tableau
+_MOST_PLACEMENTS = 36  # every way to put two indices at six places
 
 
 class Multiple(NamedTuple):
@@ -56,10 +57,8 @@ def multiples_near(
                     factor = quotient(view, term)
                     if factor is None or (fact, factor) in found:
                         continue
-                    if (
-                        max_degree is not None
-                        and monomial_degree(factor) + fact.polynomial.degree > max_degree
-                    ):
+                    degree = monomial_degree(factor) + fact.polynomial.degree
+                    if max_degree is not None and degree > max_degree:
                         continue
                     inner = fact.polynomial * Polynomial({factor: ONE})
                     over = tuple(sorted(inner.free_indices - fixed))

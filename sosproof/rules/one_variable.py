@@ -10,13 +10,14 @@ from sosproof import kernel
 from sosproof.algebra import InputError, Polynomial, ProofError, Relation
 from sosproof.algebra.polynomial import ZERO
 from sosproof.kernel import Step
-from sosproof.kernel.derived import product_of
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
+from sosproof.rules.derived import product_of
 from sosproof.rules.sums import total
 from sosproof.rules.support import Given, Premises, fresh
 from sosproof.rules.terms import Argument, Term, constant_of
 
 Squares = list[tuple[fmpq, fmpq_poly]]
+_GUARD_BITS = 50  # so that the roots' own error stays below that of the rounding
 _X, _ONE = fmpq_poly([0, 1]), fmpq_poly([1])
 
 
@@ -70,7 +71,7 @@ def _nonnegative(claim: Relation, t: Term, low: fmpq | None, high: fmpq | None, 
     x, parts = fresh(0, t.polynomial.degree), []
     for squares, above_low, below_high in pieces:
         if squares:
-            general = kernel.squares((w, _at(q, Polynomial.of(x))) for w, q in squares)
+            general = kernel.squares((w, at_term(q, Polynomial.of(x))) for w, q in squares)
             signs = [need(t >= low)] if above_low and low is not None else []
             signs += [need(t <= high)] if below_high and high is not None else []
             parts.append(product_of([kernel.substitute(general, {x: t.polynomial}), *signs]))
@@ -146,7 +147,7 @@ def _positive_squares(p: fmpq_poly) -> Squares:
     inner = next(q for q in (p - padding / 2**2**k for k in count()) if _is_positive(q))
     lead = inner.leading_coefficient()
     for bits in (2**k for k in count(2)):
-        with ctx.workprec(2 * bits + 4 * half + 50):
+        with ctx.workprec(2 * bits + 4 * half + _GUARD_BITS):
             upper = [root for root in _roots(inner) if root.imag > 0]
             factor = acb_poly.from_roots(upper).coeffs()
             parts = [
@@ -172,7 +173,7 @@ def _dyadic(value: arb, bits: int) -> fmpq:
     return fmpq((mantissa * fmpq(2) ** (int(exponent) + bits) + fmpq(1, 2)).floor(), 2**bits)
 
 
-def _at(p: fmpq_poly, x: Polynomial) -> Polynomial:
+def at_term(p: fmpq_poly, x: Polynomial) -> Polynomial:
     return Polynomial.combination((c, x**k) for k, c in enumerate(p.coeffs()) if c)
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from importlib.resources import files
 
 from sosproof.algebra import InputError, Variable
-from sosproof.kernel import Proof
+from sosproof.kernel import Theorem
 from sosproof.render.assistants.dialects import Coq, Dialect, Lean
 from sosproof.render.assistants.script import Script
 from sosproof.render.assistants.statement import Statement, needs_sample_size, statement
@@ -18,23 +18,23 @@ from sosproof.render.assistants.statement import Statement, needs_sample_size, s
 MOST_CHARACTERS = 20_000_000
 
 
-def lean(proof: Proof, n: int | None = None) -> str:
+def lean(proof: Theorem, n: int | None = None) -> str:
     """A Lean 4 file that needs no library. A theorem about averages is stated on n points."""
     return _file(Lean(), proof, n)
 
 
-def coq(proof: Proof, n: int | None = None) -> str:
+def coq(proof: Theorem, n: int | None = None) -> str:
     """A Coq file that needs the standard library alone. A theorem about averages is stated on n points."""
     return _file(Coq(), proof, n)
 
 
-def _file(dialect: Dialect, proof: Proof, n: int | None) -> str:
+def _file(dialect: Dialect, proof: Theorem, n: int | None) -> str:
     stated = statement(proof, n)
     script = Script(dialect, stated)
     end, has_sqrt = script.conclusion(), script.has_sqrt
     inner_names = [*map(script.name, stated.variables), *(f"h{k}" for k in range(len(stated.assumptions)))]
     inner_claim = _proposition(dialect, stated, script.name)
-    main = dialect.main(inner_claim, inner_names, script.environment, script.body, end, has_sqrt)
+    main = dialect.main(inner_claim, " ".join(inner_names), script.environment, script.body, end, has_sqrt)
     variables = [*stated.variables, *(v for assumption in stated.assumptions for v in assumption.for_all)]
     names = dialect.identifiers(v.name for v in variables)
     theorem = dialect.identifiers([proof.name or "claim"]).popitem()[1]
@@ -53,7 +53,7 @@ def _file(dialect: Dialect, proof: Proof, n: int | None) -> str:
         dialect.comment(header),
         files(__package__).joinpath(dialect.checker).read_text("utf-8").rstrip(),
         "\n".join(script.data.definitions),
-        main,
+        "\n".join(main),
         (dialect.comment(notes) + "\n" if notes else "") + dialect.theorem(theorem, claim, has_sqrt),
     ]
     text = "\n\n".join(sections) + "\n"

@@ -7,20 +7,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from sosproof.algebra import Expression, Hypothesis, Polynomial, Relation
+from sosproof.algebra.atoms import as_word
 from sosproof.algebra.expression import natural_order
-from sosproof.kernel import Proof, Step
-from sosproof.kernel.messages import as_word
+from sosproof.kernel import Step, Theorem
 from sosproof.render.readers.identity import ALGEBRAIC, Identity, Reference, gap, is_within
 from sosproof.render.readers.selection import Selection, is_named_rule, refutation_in
 
 Phrase = tuple[str | Expression | Relation, ...]  # words, and mathematics between them
 
-_PLAIN_RULES = {
-    "equate": "both bounds",
-    "transitivity": "transitivity",
-    "divide": "division",
-    "absurd": "contradiction",
-}
+_ROW = 100  # characters; only what fits in about a row is worth rewording
+_WORDS_FOR_RULES = {"equate": "both bounds", "divide": "division", "absurd": "contradiction"}
 
 
 @dataclass(eq=False)
@@ -47,7 +43,7 @@ class Line:
         """Whether it has an identity that says more than the line does."""
         if self.identity is None or self.identity.is_evident:
             return False
-        if self.identity.length > 100 or not is_within(self.relation, 1000):
+        if self.identity.length > _ROW or not is_within(self.relation, 10 * _ROW):
             return True
         return gap(self.relation) != self.identity.right
 
@@ -57,7 +53,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Outline:
-    proof: Proof
+    proof: Theorem
     hypotheses: list[Line]
     lines: list[Line]
     results: list[Line]  # one for each claim
@@ -81,23 +77,15 @@ class Outline:
         return frozenset(self.proof.hypotheses)
 
 
-def outline(proof: Proof) -> Outline:
+def outline(proof: Theorem) -> Outline:
     names = {
         step.premises[0].arguments["hypothesis"]: _label(step)
         for step in reversed(proof.steps)
         if _is_named_assumption(step)
     }
     taken: set[str] = set()
-    stated = {
-        h: Line(
-            _fresh(names.get(h) or f"h{k}", taken),
-            h.relation,
-            "hypothesis",
-            h.relation.polynomial.degree,
-            hypothesis=h,
-        )
-        for k, h in enumerate(dict.fromkeys(proof.assumptions), 1)
-    }
+    numbered = enumerate(dict.fromkeys(proof.assumptions), 1)
+    stated = {h: _assumed(h, _fresh(names.get(h) or f"h{k}", taken), "hypothesis") for k, h in numbered}
     level = _Level(stated, {}, "", taken)
     lines = level.lines([*proof.domains, *proof.roots], dict(zip(proof.roots, proof.claims, strict=True)))
     return Outline(proof, list(stated.values()), lines, [level.line_of[root] for root in proof.roots])
@@ -138,7 +126,7 @@ class _Level:
         sides = {claim.polynomial: claim.written for claim in claims if claim.is_written}
         plain = {line for line in self.made if not line.relation.is_written and line.hypothesis is None}
         for line in filter(plain.__contains__, self.made):
-            if line.identity and line.identity.length < 100 and len(line.identity.terms) == 1:
+            if line.identity and line.identity.length < _ROW and len(line.identity.terms) == 1:
                 term = line.identity.right
                 if not any(isinstance(node, Reference) for node in term.walk()):
                     line.relation = Relation.between(term, line.relation.kind, Polynomial.of(0))
@@ -148,7 +136,11 @@ class _Level:
                 line.relation = Relation.between(left, kind, right)
         for step in reversed([step for step in steps if step.rule == "divide"]):
             dividend, divisor, quotient = (self.line_of[s] for s in (*step.premises, step))
-            if dividend in plain and is_within(quotient.relation, 200) and is_within(divisor.relation, 100):
+            if (
+                dividend in plain
+                and is_within(quotient.relation, 2 * _ROW)
+                and is_within(divisor.relation, _ROW)
+            ):
                 factors = Expression("*", (gap(divisor.relation), gap(quotient.relation)))
                 dividend.relation = Relation.between(factors, dividend.relation.kind, Polynomial.of(0))
 
@@ -180,18 +172,17 @@ class _Level:
             return line
         if step.rule == "assume":
             return self._assumption(step)
-        premises = [self.line_of[premise] for premise in cited]
         if step.rule == "note":
             return self._named_rule(step, cited)
         rule, detail = _description(step)
-        line = self._add(step, rule, premises)
+        line = self._add(step, rule, [self.line_of[premise] for premise in cited])
         line.detail = detail
         return line
 
     def _assumption(self, step: Step) -> Line:
         h = step.arguments["hypothesis"]
         if h not in self.stated and h not in self.supposed:
-            self.supposed[h] = Line("", h.relation, "supposed", h.relation.polynomial.degree, hypothesis=h)
+            self.supposed[h] = _assumed(h, "", "supposed")
             self.made.append(self.supposed[h])
         general = self.stated.get(h) or self.supposed[h]
         if not step.arguments["at"]:
@@ -216,6 +207,10 @@ class _Level:
 
         line.unfold = unfold
         return line
+
+
+def _assumed(h: Hypothesis, label: str, rule: str) -> Line:
+    return Line(label, h.relation, rule, h.relation.polynomial.degree, hypothesis=h)
 
 
 def _is_named_assumption(step: Step) -> bool:
@@ -254,7 +249,7 @@ def _description(step: Step) -> tuple[str, Phrase]:
         case "define":
             function = arguments["call"].function
             return f"definition of {'division' if function == 'inverse' else function}", ()
-    return _PLAIN_RULES[step.rule], ()
+    return _WORDS_FOR_RULES.get(step.rule, step.rule), ()
 
 
 def _replacements(terms: Mapping[str, Polynomial]) -> Phrase:

@@ -16,8 +16,7 @@ from sosproof import kernel
 from sosproof.algebra import FALSE, Polynomial, Relation, fraction, rational
 from sosproof.algebra.polynomial import ONE
 from sosproof.answer import Answer
-from sosproof.kernel import Proof
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments import (
     CompiledProgram,
     Infeasible,
@@ -28,6 +27,7 @@ from sosproof.moments import (
 )
 from sosproof.moments.parts import UNIT
 from sosproof.moments.solving import scale_of, well_scaled
+from sosproof.proof import Proof
 from sosproof.search.certificate.find import QUICK_DENSE_PROGRAM, find
 from sosproof.search.certificate.program import ProgramRelaxation
 from sosproof.search.exact.numbers import decimal_below

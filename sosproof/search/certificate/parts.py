@@ -9,7 +9,7 @@ from sosproof import kernel
 from sosproof.algebra import Polynomial, average
 from sosproof.algebra.gram import Square, expand_squares
 from sosproof.kernel import Step
-from sosproof.kernel.derived import product_of
+from sosproof.rules.derived import product_of
 
 Multiplier = list[Square] | Polynomial
 

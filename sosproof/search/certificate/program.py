@@ -13,10 +13,10 @@ from sosproof import kernel
 from sosproof.algebra import Atom, Polynomial, Relation, Variable
 from sosproof.algebra.polynomial import ZERO
 from sosproof.kernel import Step
-from sosproof.kernel.derived import square, suppose
 from sosproof.moments import CompiledProgram
 from sosproof.moments.frame import moved_by
 from sosproof.moments.parts import UNIT, Block, Condition, MatrixBlock, Multiples, Products
+from sosproof.rules.derived import square, suppose
 from sosproof.search.certificate.parts import Multiplier, Part, Piece, total
 from sosproof.search.certificate.relaxation import Relaxation
 

@@ -14,10 +14,11 @@ from sosproof.algebra import FALSE, Atom, Polynomial, Relation, Variable, fracti
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.algebra.system import Reading
-from sosproof.kernel import Proof, Step
-from sosproof.kernel.derived import constant, suppose
+from sosproof.kernel import Step
 from sosproof.moments.frame import yardstick
 from sosproof.moments.scaling import likely_frames
+from sosproof.proof import Proof
+from sosproof.rules.derived import constant, suppose
 from sosproof.search.exact.numbers import as_float, decimal_below, simple_near
 from sosproof.search.exact.points import Point
 from sosproof.search.minimize_result import Findings

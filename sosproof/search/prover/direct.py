@@ -8,8 +8,8 @@ from sosproof import kernel, rules
 from sosproof.algebra import Polynomial, Relation, SosproofError
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
-from sosproof.kernel.derived import constant, restate
 from sosproof.moments import relaxation
+from sosproof.rules.derived import constant, restate
 from sosproof.search.certificate.bound import at_level
 from sosproof.search.certificate.find import find_step
 from sosproof.search.certificate.parts import Part

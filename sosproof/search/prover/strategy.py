@@ -16,7 +16,7 @@ from numpy.linalg import LinAlgError
 from sosproof import kernel
 from sosproof.algebra import LimitError, Polynomial, Relation
 from sosproof.kernel import Step
-from sosproof.kernel.derived import constant, restate
+from sosproof.rules.derived import constant, restate
 from sosproof.search.prover.chain import CHAIN, FIRST_EFFORT, LADDER, Link, Options, Turn
 from sosproof.search.prover.evident import evident
 from sosproof.search.prover.ladder import CONTRADICTION, FIXED, LEAST_COST, PLAIN, UNKNOWN, Ladder

@@ -14,8 +14,7 @@ from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.numbers import require_positive
 from sosproof.answer import Answer
-from sosproof.kernel import Proof
-from sosproof.kernel.primitives import brief
+from sosproof.kernel.messages import brief
 from sosproof.moments import (
     CompiledProgram,
     Infeasible,
@@ -26,6 +25,7 @@ from sosproof.moments import (
     relaxation,
 )
 from sosproof.moments.clique import Clique
+from sosproof.proof import Proof
 from sosproof.search.certificate.bound import ProvedBound, best_bound
 from sosproof.search.prove import prove
 from sosproof.search.pseudo.verdicts import checked_solution, refuted

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from sosproof.algebra import FALSE
-from sosproof.kernel import Proof
 from sosproof.moments import (
     CompiledProgram,
     Dual,
@@ -17,6 +16,7 @@ from sosproof.moments import (
     Unbounded,
 )
 from sosproof.moments.solving import Solving, well_scaled
+from sosproof.proof import Proof
 from sosproof.search.certificate.bound import is_small, prove_infeasible
 from sosproof.search.certificate.interior import Interior
 from sosproof.search.pseudo.unbounded import shown_unbounded

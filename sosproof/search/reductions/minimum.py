@@ -8,8 +8,8 @@ from flint import fmpq
 from sosproof import kernel
 from sosproof.algebra import Polynomial, Relation
 from sosproof.algebra.polynomial import ONE
-from sosproof.kernel.derived import constant
 from sosproof.moments.frame import Frame
+from sosproof.rules.derived import constant
 from sosproof.search.exact.numbers import roundings
 from sosproof.search.exact.points import Point
 from sosproof.search.points.explorer import Explorer, Minimum

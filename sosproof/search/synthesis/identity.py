@@ -19,13 +19,14 @@ from sosproof import kernel, sdp
 from sosproof.algebra import Monomial, Polynomial, Variable, substitute
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.polynomial import ONE, ZERO
-from sosproof.kernel import Proof, Step
+from sosproof.kernel import Step
 from sosproof.moments import ProgramSize
 from sosproof.moments.frame import Frame
 from sosproof.moments.parts import UNIT
 from sosproof.moments.reduction import monomials
 from sosproof.moments.scaling import likely_frames
 from sosproof.moments.sparsity import worthwhile_cliques
+from sosproof.proof import Proof
 from sosproof.search.certificate.find import find
 from sosproof.search.certificate.parts import Part, Piece
 from sosproof.search.certificate.relaxation import NOTHING, Certificate, Relaxation
