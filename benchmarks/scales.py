@@ -28,7 +28,9 @@ PROBLEMS = {
     "parabola": lambda x, y: (y - x, [y >= x**2], 2, -0.25, [(0.5, 0.25)]),
     "triangle": lambda x, y: (-x * y, [x >= 0, y >= 0, x + 2 * y <= 1], 4, -0.125, [(0.5, 0.25)]),
     "corner": lambda x, y: (x + 3 * y, [x + y >= 1, x - y <= 2, x >= 0], 2, 0, [(1.5, -0.5)]),
-    "box": lambda x, y: (x**3 - x - y**2, [x >= 0, x <= 2, y >= -1, y <= 2], 4, -4 - 2 / 27**0.5, [(3**-0.5, 2)]),
+    "box": lambda x, y: (
+        x**3 - x - y**2, [x >= 0, x <= 2, y >= -1, y <= 2], 4, -4 - 2 / 27**0.5, [(3**-0.5, 2)],
+    ),
     "signs": lambda x, y: (x * y + x / 3, [(x**2).equals(1), (y**2).equals(1)], 4, -4 / 3, [(-1, 1)]),
     "bump": lambda x, y: (y**2 - 30 * x**3 * (1 - x) ** 2, [x >= 0, x <= 1], 6, -1.0368, [(0.6, 0)]),
     "quartic": lambda x, y: (x**4 + y**4 - x * y, [], 4, -0.125, [(0.5, 0.5), (-0.5, -0.5)]),
@@ -137,7 +139,7 @@ def main(count=500, first=0):
                 )
         mean = (time.perf_counter() - started) / count
         print(
-            f"{route}: {tally[True]} right, {tally[False]} wrong, {tally[None]} not answered; {mean:.2f} s each"
+            f"{route}: {tally[True]} right, {tally[False]} wrong, {tally[None]} unanswered; {mean:.2f} s each"
         )
         tallies.append(tally)
     return any(tally[False] or tally[None] > count / 100 for tally in tallies)

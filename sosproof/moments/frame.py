@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from math import floor, log10
 from typing import Any, TypeVar
 
@@ -60,6 +60,16 @@ class Frame:
 
     def outward(self, p: Polynomial) -> Polynomial:
         return moved_by(self._outward, p)
+
+    def point(self, atoms: Sequence[Atom], values: Iterable[fmpq], inward: bool = False) -> list[fmpq]:
+        """The user's coordinates of a point in the frame's; with `inward`, the other way."""
+        known, forms = dict(zip(atoms, values, strict=True)), self._outward if inward else self._inward
+        return [
+            sum((c * known[m[0][0]] if m else c for m, c in forms[v].terms.items()), ZERO)
+            if v in forms
+            else known[v]
+            for v in atoms
+        ]
 
     def unit(self, p: Polynomial) -> fmpq:
         """A power of two that brings p's coefficients to about 1. Without a scaling, 1 if they are near."""

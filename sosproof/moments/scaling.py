@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from statistics import median
 
 import numpy as np
@@ -71,7 +72,7 @@ def guessed_frame(
     # A width below 1e-14 of the ends is rounding error.
     closed = np.flatnonzero(np.isfinite(high - low) & (high - low > 1e-14 * abs(low)))
     low, high = low[closed], high[closed]
-    return frame.zoomed([atoms[k] for k in closed], (low + high) / 2, (high - low) / 2)
+    return frame.zoomed([atoms[k] for k in closed.tolist()], (low + high) / 2, (high - low) / 2)
 
 
 def own_frame(objective: Polynomial) -> Frame | None:
@@ -189,8 +190,8 @@ def _radii(
     powers, is_constrained = system[:, : len(atoms)].tocsc(), weights > _WEIGHTS[-1]
     for _ in range(2):
         scaled = sizes + system @ logarithms
-        for k, own in enumerate(map(slice, powers.indptr, powers.indptr[1:])):
-            rows, exponents = powers.indices[own], powers.data[own]
+        for k, (start, end) in enumerate(pairwise(powers.indptr)):
+            rows, exponents = powers.indices[start:end], powers.data[start:end]
             if len(rows) and not is_constrained[rows].any() and (lower := exponents < exponents.max()).any():
                 roots = (scaled[rows[lower]] - scaled[rows[~lower]].max()) / (
                     exponents.max() - exponents[lower]

@@ -58,7 +58,7 @@ class ProgramSize:
 
     @property
     def seconds(self) -> float:
-        """To solve and round it. It rests on the size alone, so that a search repeats itself on any machine."""
+        """To solve and round it; from the size alone, so that a search repeats itself on any machine."""
         if self.rows > 1e12:
             return inf
         return (

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -103,21 +102,8 @@ class Solving:
             waiting.insert(0, stated.in_frame(reference.program.frame))
         while waiting:
             compiled, before = waiting.pop(0), self.best
-            for solution in self._solutions(compiled):
-                if self._was_stopped(solution):
-                    return (
-                        before if before and self._is_acceptable(before, first) else compiled.read(solution)
-                    )
-                if (
-                    solution.status in (Status.INFEASIBLE, Status.UNBOUNDED)
-                    and compiled is first
-                    and not self.best
-                ):
-                    compiled.read(solution)  # which raises the verdict
-                if found := self._plausible(compiled, solution, [self.best, reference]):
-                    self.best = min(self.best or found, found, key=doubt)
-                    if found.accurate or self._is_acceptable(found, first):
-                        break
+            if stopped := self._run(compiled, first, reference):
+                return before if before and self._is_acceptable(before, first) else stopped
             if self.best is None or self.best is before:
                 continue
             if wider := before or reference:
@@ -136,16 +122,25 @@ class Solving:
             "Try a larger time_limit or tolerance, bounds on the variables, scaling=, or another degree"
         )
 
-    def _solutions(self, compiled: CompiledProgram) -> Iterator[Solution]:
+    def _run(
+        self, compiled: CompiledProgram, first: CompiledProgram, reference: PseudoDistribution | None
+    ) -> PseudoDistribution | None:
+        """Improve on `best` with the solvers in turn. Returns the last iterate if a limit stops one."""
         left = None if self.deadline == math.inf else self.deadline - time.monotonic()
-        start = self.warm_start and self.warm_start.solution
-        return solutions(
-            compiled.conic, self.solver, self.tolerance, left, start, self.options, self.max_iterations
-        )
-
-    def _was_stopped(self, solution: Solution) -> bool:
-        is_over = solution.iterations >= (self.max_iterations or math.inf) or time.monotonic() > self.deadline
-        return solution.status is Status.INACCURATE and not self.must_finish and bool(is_over or self.options)
+        start, most = self.warm_start.solution if self.warm_start else None, self.max_iterations
+        for solution in solutions(
+            compiled.conic, self.solver, self.tolerance, left, start, self.options, most
+        ):
+            is_over = solution.iterations >= (most or math.inf) or time.monotonic() > self.deadline
+            is_stopped = solution.status is Status.INACCURATE and (is_over or self.options)
+            is_verdict = solution.status in (Status.INFEASIBLE, Status.UNBOUNDED)
+            if (is_stopped and not self.must_finish) or (is_verdict and compiled is first and not self.best):
+                return compiled.read(solution)  # which raises a verdict
+            if found := self._plausible(compiled, solution, [self.best, reference]):
+                self.best = min(self.best or found, found, key=doubt)
+                if found.accurate or self._is_acceptable(found, first):
+                    break
+        return None
 
     def _plausible(
         self, compiled: CompiledProgram, solution: Solution, others: list[PseudoDistribution | None]
@@ -171,10 +166,8 @@ class Solving:
         return max(_ACCEPTABLE, 100 * (self.tolerance or 0))
 
     def _is_acceptable(self, found: PseudoDistribution, first: CompiledProgram) -> bool:
-        if (
-            found.compiled is not first
-            and np.abs(found.moments[found.compiled.index.degrees == 1]).max(initial=0) > _OUTSIDE
-        ):
+        means = found.moments[found.compiled.index.degrees == 1]
+        if found.compiled is not first and np.abs(means).max(initial=0) > _OUTSIDE:
             return False  # it was on its way out of the frame, where small errors count for much
         is_feasible = found.residuals.primal <= self._allowed * (1 + np.abs(found.compiled.conic.b).max())
         return is_feasible and doubt(found) <= self._allowed * scale_of(found, first)
@@ -183,15 +176,13 @@ class Solving:
         assert found.solution is not None
         if not self._is_acceptable(found, first):
             return False
-        if is_first_order(found.solution.solver) or first.size.rows > _MOST_ROWS_FOR_MORE_DIGITS:
+        is_costly = is_first_order(found.solution.solver) or first.size.rows > _MOST_ROWS_FOR_MORE_DIGITS
+        if is_costly or not first.conic.objective_size:
             return True
         size, objective = min(scale_of(found, first), abs(found.value)), first.minimized.linear
         if frame := own_frame(objective):  # loose bounds make the yardstick too long
             size = min(size, float(max(abs(c) for m, c in frame.inward(objective).terms.items() if m)))
-        return (
-            not first.conic.objective_size
-            or doubt(found) <= max(_SETTLED, 100 * (self.tolerance or 0)) * size
-        )
+        return doubt(found) <= max(_SETTLED, 100 * (self.tolerance or 0)) * size
 
 
 def _agree(found: PseudoDistribution, rough: PseudoDistribution) -> bool:
@@ -200,7 +191,7 @@ def _agree(found: PseudoDistribution, rough: PseudoDistribution) -> bool:
 
 
 def _around(rough: PseudoDistribution) -> Frame | None:
-    """Coordinates around a rough solution, which keep the digits that cancelled; None if they are the same."""
+    """Coordinates around a rough solution, which keep the digits that cancelled, unless it has them."""
     frame, variables = rough.program.frame, rough.variables
     own = [frame.outward(Polynomial.of(v)) for v in variables]
     try:
@@ -209,6 +200,5 @@ def _around(rough: PseudoDistribution) -> Frame | None:
         return None
     spreads = 2 * np.sqrt((squares - means**2).clip(min=0))
     radii = np.maximum(spreads, np.where(abs(means) > _OUTSIDE, abs(means), _CLOSEST_ZOOM))
-    return (
-        None if Frame().zoomed(variables, means, radii).is_mild() else frame.zoomed(variables, means, radii)
-    )
+    is_same = Frame().zoomed(variables, means, radii).is_mild()
+    return None if is_same else frame.zoomed(variables, means, radii)

@@ -38,7 +38,7 @@ def chordal_cliques(
 def worthwhile_cliques(
     variables: Sequence[Variable], target: Polynomial, constraints: Iterable[Polynomial]
 ) -> list[list[Variable]]:
-    """Those of the terms and constraints, or just one if the gain is too small to risk a weaker relaxation."""
+    """Those of the terms and constraints, or just one if the gain is not worth a weaker relaxation."""
     if len(variables) >= _FEWEST_FOR_CLIQUES:
         groups = [*([v for v, _ in m] for m in target.terms), *(p.atoms for p in constraints)]
         cliques = chordal_cliques(variables, [set(variables).intersection(group) for group in groups])

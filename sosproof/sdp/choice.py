@@ -19,6 +19,7 @@ _CVXOPT_SECONDS = 1.0
 _CLARABEL_SECONDS, _CLARABEL_SECONDS_FOR_SMALL_BLOCKS, _SMALL_BLOCK = 1.0, 30.0, 21
 # CVXOPT is the more accurate, so Clarabel goes first only where that saves much.
 _NOTICEABLE_SECONDS, _CLEAR_GAIN = 0.05, 4
+_FEW_DIGITS = 1e-3  # a tolerance that SCS reaches in some hundred steps
 _LAST_RESORT_ITERATIONS = 10_000  # for SCS, on a program that an interior-point method gave up on
 _ROUGH = 1e-6  # a tolerance at which CVXOPT stops before its matrices become singular
 _ITERATION_OPTION = {"scs": "max_iters", "clarabel": "max_iter"}
@@ -29,7 +30,9 @@ def usable_memory() -> float:
     return float(psutil.virtual_memory().total / 2)
 
 
-def suitable_solvers(program: ConicProgram, time_limit: float | None = None) -> list[str]:
+def suitable_solvers(
+    program: ConicProgram, time_limit: float | None = None, tolerance: float | None = None
+) -> list[str]:
     """The interior-point solvers that would be quick enough, for their accuracy, and then SCS."""
     allowed = np.inf if time_limit is None else time_limit / 2
     small = max(program.cones.psd, default=0) <= _SMALL_BLOCK
@@ -38,7 +41,9 @@ def suitable_solvers(program: ConicProgram, time_limit: float | None = None) -> 
     quick = {"cvxopt": dense <= min(allowed, _CVXOPT_SECONDS), "clarabel": sparse <= min(allowed, patience)}
     is_sparse = dense > max(_NOTICEABLE_SECONDS, _CLEAR_GAIN * sparse)
     order = ("clarabel", "cvxopt") if is_sparse else ("cvxopt", "clarabel")
-    return [*(name for name in order if quick[name]), "scs"]
+    names = [name for name in order if quick[name]]
+    is_rough = (tolerance or 0) >= _FEW_DIGITS and min(dense, sparse) > _CLEAR_GAIN * _NOTICEABLE_SECONDS
+    return ["scs", *names] if is_rough else [*names, "scs"]
 
 
 def choose_solver(program: ConicProgram, time_limit: float | None = None) -> str:
@@ -99,7 +104,7 @@ def solutions(
     start = None
     if warm_start is not None and warm_start.has_point and warm_start.program.A.shape == program.A.shape:
         start = replace(warm_start, y=warm_start.y * unit)
-    names = suitable_solvers(program, time_limit) if solver is None else [solver]
+    names = suitable_solvers(program, time_limit, tolerance) if solver is None else [solver]
 
     def run(name: str, tolerance: float | None) -> Solution:
         left = None if time_limit is None else time_limit - (time.monotonic() - started)

@@ -15,40 +15,35 @@ from sosproof.proof import Proof
 _MOST_LINES_SHOWN = 8
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Findings:
-    """What the search has so far. A proof without a bound is one of `false`."""
+    """What the search has so far."""
 
     bound: Fraction | None = None
-    proof: Proof | None = None
-    optimizers: list[dict[str, float]] = field(default_factory=list)
-    exact_point: dict[str, Any] | None = None
+    proof: Proof | None = None  # of the bound or, if the problem is infeasible, of `false`
+    optimizers: list[dict[str, float]] = field(default_factory=list)  # the best first
+    exact_point: dict[str, Any] | None = None  # in Fractions or SymPy numbers; its value is exactly the bound
     best_point: dict[str, float] | None = None
     best_value: float | None = None
-    curve: dict[str, str] | None = None
-    reason: str = ""
+    curve: dict[str, str] | None = None  # feasible for all large t, and the objective has no bound along it
+    reason: str = ""  # why the search ended short of an optimum
 
 
 @dataclass(frozen=True, repr=False)
-class Optimum(Answer):
+class Optimum(Findings, Answer):
     """The bound is proved. Points are floats, checked to meet the hypotheses to rounding error."""
 
     objective: Expression | None  # None if time ran out before it was read
     system: ConstraintSystem
     maximizes: bool
     attempts: list[str]
-    _found: Findings
 
     @property
     def status(self) -> Literal["optimal", "bounded", "infeasible", "unbounded", "unknown"]:
         """A bound is "optimal" if a point attains it within the tolerance, and otherwise "bounded"."""
         if self.bound is not None:
-            return "optimal" if self._found.optimizers else "bounded"
+            return "optimal" if self.optimizers else "bounded"
         return "infeasible" if self.proof else "unbounded" if self.curve else "unknown"
-
-    @property
-    def bound(self) -> Fraction | None:
-        return self._found.bound
 
     @property
     def lower_bound(self) -> Fraction | None:
@@ -59,34 +54,16 @@ class Optimum(Answer):
         return self.bound if self.maximizes else None
 
     @property
-    def proof(self) -> Proof | None:
-        """Of the bound or, if the problem is infeasible, of `false`."""
-        return self._found.proof
-
-    @property
     def minimizers(self) -> list[dict[str, float]]:
-        return [] if self.maximizes else self._found.optimizers
+        return [] if self.maximizes else self.optimizers
 
     @property
     def maximizers(self) -> list[dict[str, float]]:
-        return self._found.optimizers if self.maximizes else []
-
-    @property
-    def exact_point(self) -> dict[str, Any] | None:
-        """A feasible point, in Fractions or SymPy numbers, at which the objective is exactly the bound."""
-        return self._found.exact_point
+        return self.optimizers if self.maximizes else []
 
     @property
     def exact(self) -> bool:
         return self.exact_point is not None
-
-    @property
-    def best_point(self) -> dict[str, float] | None:
-        return self._found.best_point
-
-    @property
-    def best_value(self) -> float | None:
-        return self._found.best_value
 
     @property
     def gap(self) -> float | None:
@@ -94,16 +71,6 @@ class Optimum(Answer):
         if self.bound is None or self.best_value is None:
             return None
         return 0.0 if self.exact else abs(float(Fraction(self.best_value) - self.bound))
-
-    @property
-    def curve(self) -> dict[str, str] | None:
-        """Functions of t that are feasible for all large t, and along which the objective has no bound."""
-        return self._found.curve
-
-    @property
-    def reason(self) -> str:
-        """Why the search ended short of an optimum."""
-        return self._found.reason if self.status in ("bounded", "unknown") else ""
 
     @property
     def _theorems(self) -> Sequence[Proof | None]:
@@ -123,7 +90,7 @@ class Optimum(Answer):
             "degree": self.proof.degree if self.proof else None,
             "exact": self.exact,
             "exact_point": None if exact is None else {name: str(value) for name, value in exact.items()},
-            points: self._found.optimizers,
+            points: self.optimizers,
             **{key: getattr(self, key) for key in ("best_point", "best_value", "gap", "curve", "reason")},
             "tried": self.attempts,
         }
@@ -146,7 +113,7 @@ class Optimum(Answer):
     __repr__ = __str__
 
     def _lines_on_points(self) -> list[str]:
-        points = self._found.optimizers
+        points = self.optimizers
         if self.exact_point is not None:
             lines = [f"attained exactly at {_point_text(self.exact_point)}"] if self.exact_point else []
             if len(points) < 2:

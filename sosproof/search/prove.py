@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from sosproof.algebra import InputError
@@ -13,7 +15,7 @@ from sosproof.algebra.system import Reading, read
 from sosproof.proof import Proof
 from sosproof.search.result import Result
 from sosproof.search.run import worker
-from sosproof.search.run.options import check_search_options, checked_degree
+from sosproof.search.run.options import checked_options
 
 
 def prove(
@@ -39,8 +41,7 @@ def prove(
     {'x': Fraction(1, 2)}
     """
     started = time.monotonic()
-    check_search_options(time_limit, solver)
-    degree = checked_degree(degree)
+    degree = checked_options(time_limit, solver, degree)
     try:
         with time_allowance(time_limit):
             reading = read(claim, assume, variables=variables)
@@ -57,23 +58,28 @@ def prove(
         progress=progress,
         started=started,
     )
-    attempts = list(dict.fromkeys(outcome.attempts))
-    if isinstance(outcome.value, Proof):
-        # The steps were checked as they arrived; here they are held against the caller's own statement.
-        found = outcome.value
-        proof = Proof(found.roots, reading.claims, reading.system.hypotheses, found.domains)
-        return Result(reading.claims, reading.system, proof=proof, attempts=attempts, time_limit=time_limit)
-    if outcome.value is not None:
-        return Result(
-            reading.claims,
-            reading.system,
-            counterexample=_completed(outcome.value, reading),
-            attempts=attempts,
-        )
-    reason = outcome.stopped or "nothing is left that could be tried within the time limit"
-    return Result(
-        reading.claims, reading.system, attempts=attempts, reason=reason, advice=_advice(reading, degree)
+    attempts, found = list(dict.fromkeys(outcome.attempts)), outcome.value
+    again = partial(_program_of, reading, degree, solver, time_limit)
+    result = Result(
+        reading.claims, reading.system, attempts=attempts, time_limit=time_limit, _program_of=again
     )
+    if isinstance(found, Proof):
+        # The steps were checked as they arrived; here they are held against the caller's own statement.
+        return replace(
+            result, proof=Proof(found.roots, reading.claims, reading.system.hypotheses, found.domains)
+        )
+    if found is not None:
+        return replace(result, counterexample=_completed(found, reading))
+    reason = outcome.stopped or "nothing is left that could be tried within the time limit"
+    return replace(result, reason=reason, advice=_advice(reading, degree))
+
+
+def _program_of(
+    reading: Reading, degree: int | None, solver: str | None, seconds: float, attempt: str
+) -> Any:
+    return worker.run(
+        "sosproof.search.settle:program_of", attempt, reading, degree, time_limit=seconds, solver=solver
+    ).value
 
 
 def _completed(point: dict[str, Any], reading: Reading) -> dict[str, Any]:

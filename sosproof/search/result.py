@@ -1,10 +1,12 @@
 """What `prove` returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from __future__ import annotations
 
-from sosproof.algebra import Relation
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from sosproof.algebra import InputError, Relation
 from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.point_text import point_record, point_text
@@ -12,6 +14,9 @@ from sosproof.algebra.system import ConstraintSystem
 from sosproof.answer import Answer
 from sosproof.proof import Proof
 from sosproof.search.run.budget import READING, TIME_IS_UP
+
+if TYPE_CHECKING:
+    from sosproof.moments.picos_bridge import PicosModel
 
 _MOST_ATTEMPTS_SHOWN = 8
 _MOST_SECONDS_TO_PRINT = 5
@@ -29,9 +34,10 @@ class Result(Answer):
     reason: str = ""
     advice: str = ""
     time_limit: float = 60
+    _program_of: Callable[[str], Any] | None = None  # runs the search again, as far as an attempt
 
     @staticmethod
-    def unread() -> "Result":
+    def unread() -> Result:
         advice = "allow more time (time_limit, --time-limit), or give names to the parts of large powers"
         return Result((), ConstraintSystem(), attempts=[READING], reason=TIME_IS_UP, advice=advice)
 
@@ -42,6 +48,15 @@ class Result(Answer):
     @property
     def _theorems(self) -> Sequence[Proof | None]:
         return [self.proof]
+
+    def to_picos(self, attempt: int = -1) -> PicosModel:
+        """The moment program of `attempts[attempt]`, whose dual is the certificate that it looked for."""
+        if not self._program_of or not -len(self.attempts) <= attempt < len(self.attempts):
+            raise InputError(f"there is no attempt {attempt}: the search made {len(self.attempts)}")
+        if (compiled := self._program_of(self.attempts[attempt])) is None:
+            raise InputError(f"the attempt {self.attempts[attempt]!r} reached no semidefinite program")
+        model: PicosModel = compiled.to_picos()
+        return model
 
     def to_json(self) -> dict[str, Any]:
         record: dict[str, Any] = {

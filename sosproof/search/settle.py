@@ -1,14 +1,17 @@
 """What the worker does for `prove`: show that the statement is defined, then prove or refute each claim."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from sosproof.algebra import Relation
 from sosproof.algebra.system import Reading
 from sosproof.kernel import Step
+from sosproof.moments import CompiledProgram
 from sosproof.proof import Proof
 from sosproof.search.averages.search import decide, find_averaged_proof
+from sosproof.search.certificate.relaxation import Relaxation
 from sosproof.search.points.counterexample import Counterexample
 from sosproof.search.prover.chain import Options
 from sosproof.search.prover.context import Context
@@ -33,6 +36,28 @@ def settle(reading: Reading, max_degree: int | None, budget: Budget) -> Proof | 
         roots.append(outcome)
     proof = Proof(roots, reading.claims, hypotheses, context.domains)
     return proof if max_degree is None or (proof.degree is not None and proof.degree <= max_degree) else None
+
+
+class _Reached(Exception):
+    """Carries a relaxation out of the search."""
+
+
+def program_of(
+    attempt: str, reading: Reading, max_degree: int | None, budget: Budget
+) -> CompiledProgram | None:
+    """The search repeats itself, so it is run again as far as this attempt."""
+    reports = [""]
+
+    def examine(relaxation: Relaxation) -> None:
+        if reports[-1] == attempt:
+            raise _Reached(relaxation)
+
+    try:
+        settle(reading, max_degree, replace(budget, report=reports.append, examine=examine))
+    except _Reached as reached:
+        relaxation: Relaxation = reached.args[0]
+        return relaxation.normalized().compiled
+    return None
 
 
 class _WithAverages(Context):

@@ -73,11 +73,8 @@ def prove_bound(
     The dual solution is moved just inside the cone, which may take more solves with these settings, and
     rounded. A program that is not solved yet is solved with a margin at once, which is quickest.
     """
-    budget, settings = (
-        Budget.of(time_limit, solver),
-        {"tolerance": tolerance, "max_iterations": max_iterations},
-    )
-    return best_bound(source, budget, settings)
+    settings = {"tolerance": tolerance, "max_iterations": max_iterations}
+    return best_bound(source, Budget.of(time_limit, solver), settings)
 
 
 def best_bound(
@@ -102,9 +99,8 @@ def best_bound(
             return best is not None and sign * rational(best.bound) > value - allowed
 
         for answer in answers:
-            found = at_level(
-                ProgramRelaxation(answer.compiled, None, start=answer.solution, settings=settings), budget
-            )
+            relaxation = ProgramRelaxation(answer.compiled, None, start=answer.solution, settings=settings)
+            found = at_level(relaxation, budget)
             best = max(filter(None, [best, found]), key=lambda proved: sign * proved.bound, default=None)
             if is_within(_GAPS[-1]):
                 return best
@@ -128,9 +124,7 @@ def at_level(relaxation: ProgramRelaxation, budget: Budget) -> ProvedBound | Non
     program, level = relaxation.program, relaxation.level + found.level
     (step, in_expectation), sign = relaxation.split(found.pieces), -1 if program.maximizes else 1
     least = program.normalization.scaled(level)
-    lagrangian = (
-        relaxation.target + program.normalization.scaled(relaxation.level) + found.tangent - in_expectation
-    )
+    lagrangian = relaxation.objective + found.tangent - in_expectation
     step = relaxation.completed(step, lagrangian - least)
     is_pointwise = not in_expectation and not program.objective.convex
     proof = Proof(

@@ -103,15 +103,14 @@ def _by_kernel_vectors(face: GramBlock, spectrum: _Spectrum, zeros: Sequence[Poi
 def _by_range_vectors(face: GramBlock, spectrum: _Spectrum, zeros: Sequence[Point]) -> GramBlock:
     """The simple polynomials in the range. These can be rational even where the kernel is not."""
     null = np.linalg.solve(spectrum.lift.T, spectrum.vectors[:, : spectrum.nullity])
-    null = np.linalg.qr(null)[0]
     error = (spectrum.values[spectrum.nullity - 1] / spectrum.values[spectrum.nullity]) ** 0.5 + 1e-9
-    inside = simple_vectors_across(null, error)
+    inside = vectors_across(np.linalg.qr(null)[0].astype(float), error)
     return (
         GramBlock(face.table, reduced(np.array(inside) @ face.rows)) if 0 < len(inside) < len(face) else face
     )
 
 
-def simple_vectors_across(columns: Floats, error: float) -> list[IntegerRows]:
+def vectors_across(columns: Floats, error: float) -> list[IntegerRows]:
     """Integer vectors that are orthogonal to these orthonormal columns, too nearly for that to be chance."""
     (size, rank), found = columns.shape, []
     for vector in _short_under(columns / error) if size <= _LARGEST_LATTICE else identity(size):

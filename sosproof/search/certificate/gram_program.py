@@ -53,7 +53,6 @@ class Table:
         self.part = part
         self.basis = part.basis if part else (Polynomial.of(1),)
         self.monomials = list({m: None for b in self.basis for m in b.terms})
-        self.is_monomial = all(len(b.terms) == 1 for b in self.basis)
         factor = part.factor if part else -relaxation.target
         multipliers: Sequence[Polynomial] = self.basis
         if not (part and part.is_free):
@@ -65,7 +64,7 @@ class Table:
             self.products[rows, columns] = [numbers.setdefault(m, len(numbers)) for m in products]
             self.products[columns, rows] = self.products[rows, columns]
             multipliers = [Polynomial({m: ONE}) for m in numbers]
-        if relaxation.normal or (part and not (part.is_plain and self.is_monomial)):
+        if relaxation.normal or (part and not (part.is_plain and all(len(b.terms) == 1 for b in self.basis))):
             images = [part.image(q) for q in multipliers] if part else [factor]
             images = list(map(relaxation.normal, images)) if relaxation.normal else images
             self.unit = _unit(max(images, key=lambda p: max(map(abs, p.terms.values()), default=ZERO)))
@@ -101,13 +100,6 @@ class Table:
             for row, c in self.columns[k].items():
                 total[row] = total.get(row, ZERO) + c * weight
         return total
-
-    def coefficient_rows(self, polynomials: Iterable[Polynomial]) -> IntegerRows:
-        rows = [[q.terms.get(m, ZERO) for m in self.monomials] for q in polynomials]
-        scales = [np.lcm.reduce(np.array([int(c.q) for c in row], dtype=object)) for row in rows]
-        return np.array(
-            [[int(c * s) for c in row] for row, s in zip(rows, scales, strict=True)], dtype=object
-        )
 
 
 def _unit(p: Polynomial) -> fmpq:
@@ -192,10 +184,7 @@ class GramProgram:
         for table, mask in self.alive.items():
             if not mask.any():
                 continue
-            if not table.is_monomial:
-                face = GramBlock(table, table.coefficient_rows(table.basis))
-                spaces = [face.without(face.rows[:, ~mask].T).rows if not mask.all() else face.rows]
-            elif self.symmetry and table.part:
+            if self.symmetry and table.part:
                 kept = [m for m, keep in zip(table.monomials, mask, strict=True) if keep]
                 spaces = [rows @ identity(len(mask))[mask] for rows in self.symmetry.split(table.part, kept)]
             else:
@@ -232,7 +221,7 @@ class GramProgram:
 
 def _independent(rows: IntegerRows, vanishing: Floats, table: Table) -> IntegerRows:
     """A subset of the rows that is a basis modulo the vanishing ones, lowest degrees first."""
-    if not len(vanishing) and table.is_monomial:
+    if not len(vanishing):
         return rows
     degrees = np.array([sum(e for _, e in m) for m in table.monomials])
     span = linalg.orth(vanishing.T).T if len(vanishing) else vanishing

@@ -20,13 +20,8 @@ from sosproof.search.certificate.interior import Interior
 from sosproof.search.certificate.parts import Piece
 from sosproof.search.certificate.pivots import Pivots
 from sosproof.search.certificate.relaxation import Certificate, Relaxation
-from sosproof.search.exact.dominance import (
-    dominant_vectors,
-    dyadic_unit,
-    in_units,
-    sparse_vectors,
-    squares_in,
-)
+from sosproof.search.exact.numbers import dyadic_unit, in_units
+from sosproof.search.exact.squares import dominant_vectors, sparse_vectors, squares_in
 
 _SAFETIES = (1e2, 1e5)  # how much finer than the margin the weights are rounded; short numbers come first
 

@@ -19,7 +19,8 @@ class Part:
     """One summand of a certificate: `outside * E_over[facts * multiplier]`.
 
     If the first fact is an equality, the multiplier is any combination of the basis; otherwise it is a
-    sum of squares of such combinations. `facts` and `outside` stand for their products.
+    sum of squares of such combinations, and the basis has monomials. `facts` and `outside` stand for their
+    products.
     """
 
     facts: tuple[Step, ...]

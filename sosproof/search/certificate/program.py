@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from flint import fmpq
 
@@ -58,12 +58,12 @@ class _ByRows(Part):
 
 
 class ProgramRelaxation(Relaxation):
-    """The target is the objective, less this multiple of the normalisation; or else less the best multiple."""
+    """The target is the objective, less this multiple of the normalisation, or else the best multiple."""
 
     def __init__(self, compiled: CompiledProgram, level: fmpq | None = ZERO, **options: Any) -> None:
         self.program = program = compiled.program
-        self.level = level or ZERO
-        target = compiled.minimized.polynomial() - program.normalization.scaled(self.level)
+        self.objective, self.level = compiled.minimized.polynomial(), level or ZERO
+        target = self.objective - program.normalization.scaled(self.level)
         super().__init__(
             target, (), normalization=program.normalization, seeks_level=level is None, **options
         )
@@ -88,6 +88,7 @@ class ProgramRelaxation(Relaxation):
         if isinstance(condition, Block):
             facts = tuple(map(self._fact, condition.factors))
             is_plain = condition.components == 1 and self.program.frame.is_identity
+            is_plain &= all(len(b.terms) == 1 for b in condition.basis)
             return [Part(facts, condition.basis) if is_plain else _ByRows.of(condition, facts)]
         if isinstance(condition, MatrixBlock):
             return [_ByRows.of(condition, ())]
@@ -97,7 +98,7 @@ class ProgramRelaxation(Relaxation):
             ]
         if isinstance(condition, Multiples):
             return [Part((self._fact(condition.equality, True),), condition.multipliers)]
-        kind = "==" if condition.equal else ">="
+        kind: Literal["==", ">="] = "==" if condition.equal else ">="
         labels = [suppose(Relation(p, kind)) for p in condition.polynomials]
         self.expectations |= {
             label: Relation(p, kind) for label, p in zip(labels, condition.stated, strict=True)

@@ -6,7 +6,7 @@ A caller states whichever side it has, and the other is derived when it is first
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from sosproof.algebra.polynomial import ZERO
 from sosproof.kernel import Step
 from sosproof.moments import CompiledProgram, MomentProgram, Objective
 from sosproof.moments.assembly import Assembly
-from sosproof.moments.parts import Block, Condition, Expectations, MatrixBlock, Multiples
+from sosproof.moments.parts import UNIT, Block, Condition, Expectations, MatrixBlock, Multiples
 from sosproof.moments.space import Ring
 from sosproof.sdp import Solution
 from sosproof.search.certificate.parts import Part, Piece
@@ -105,6 +105,16 @@ class Relaxation:
         program.objective, program.normalization = Objective(self.target), self.normalization
         ring = Ring(atoms, program.reduction)
         return CompiledProgram(program, Assembly(ring, conditions, extra=[ring.batch(wanted).monomials]))
+
+    def normalized(self) -> Relaxation:
+        """With E[1] == 1 or, if it is homogeneous, a trace of 1: without a target, the needed parts'."""
+        if self.normalization:
+            return self
+        squared = [part for part in self.parts if not part.is_free]
+        if self.target and any(not part.facts and UNIT in part.basis for part in squared):
+            return replace(self, normalization=UNIT)
+        counted = squared if self.target else filter(self.needed, squared)
+        return replace(self, normalization=Polynomial.sum(p.image(b * b) for p in counted for b in p.basis))
 
     @cached_property
     def _facts(self) -> dict[tuple[Polynomial, bool], tuple[Step, ...]]:

@@ -8,8 +8,8 @@ from sosproof.algebra import Polynomial
 from sosproof.algebra.gram import Square
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.search.certificate.parts import Part, Piece
-from sosproof.search.exact.dominance import dominant_vectors, squares_in
 from sosproof.search.exact.ldl import primitive_square, squares_of_gram
+from sosproof.search.exact.squares import dominant_vectors, squares_in
 
 _MOST_MONOMIALS, _MOST_BITS = 12, 12
 

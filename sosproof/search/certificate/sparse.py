@@ -1,4 +1,4 @@
-"""The back end for programs of any size: a general solver, and the dual of its solution moved inside the cone."""
+"""The back end for programs of any size: the dual of a general solver's solution, moved inside the cone."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from sosproof.moments.parts import Block, Condition, Products
 from sosproof.sdp import Solution
 from sosproof.sdp.choice import is_first_order
 from sosproof.sdp.program import Floats
-from sosproof.search.certificate.faces import simple_vectors_across, values_at
+from sosproof.search.certificate.faces import values_at, vectors_across
 from sosproof.search.certificate.interior import Interior
 from sosproof.search.certificate.margin import rounded
 from sosproof.search.certificate.relaxation import Certificate, Relaxation
@@ -24,7 +24,7 @@ from sosproof.search.exact.lattice import null_space
 from sosproof.search.exact.points import Point
 from sosproof.search.run.budget import Budget
 
-# A first-order solver is asked for more digits only while the sign of the margin is unclear, in so many steps each.
+# More digits are asked for only while the sign of the margin is unclear; of SCS, in so many steps each.
 _TOLERANCES, _STEPS = (1e-3, 1e-5, 1e-7), 1500
 _MARGINS = (30, 1e3, 1e5)  # to ask of a solver, as multiples of what its last solution lacked
 _NOISE = 1e-7  # of an eigenvalue of the moments, whose mean is 1
@@ -63,7 +63,7 @@ class SparseFace:
         return is_first_order(self.budget.solver or sdp.choose_solver(program, self.budget.remaining / 2))
 
     def _margin_program(self, trace: Floats) -> tuple[sdp.ConicProgram, np.ndarray, float]:
-        """Its dual has the largest margin, up to 1, on the rows with a trace. If that is 0, its moments show why.
+        """Its dual has the largest margin, up to 1, on the rows with a trace. If 0, its moments show why.
 
         With it come the places of the assembly's rows, and the unit of the dual weights.
         """
@@ -79,11 +79,10 @@ class SparseFace:
 
     def _deepest(self, interior: Interior) -> Iterator[Dual]:
         program, places, unit = self._margin_program(interior.pivots.identity)
-        solution, is_rough = None, self._is_first_order(program)
-        for tolerance in _TOLERANCES if is_rough else [1e-9]:
-            solution = self._solve(
-                program, tolerance=tolerance, warm_start=solution, max_iterations=_STEPS * is_rough or None
-            )
+        solution, is_large = None, self._is_first_order(program)
+        for tolerance in _TOLERANCES:
+            more = {"warm_start": solution, "max_iterations": _STEPS} if is_large else {}
+            solution = self._solve(program, tolerance=tolerance, **more)
             if not solution.has_point or (margin := 1 - solution.y[program.cones.zero]) < -10 * tolerance:
                 return
             weights = unit * (solution.y[places] + margin * interior.pivots.identity)
@@ -127,21 +126,17 @@ class SparseFace:
                 yield from filter(None, [interior.first_inside(start, end, wanted)])
 
     def smaller(self) -> SparseFace | None:
-        """Every Gram matrix vanishes on the range of moments that satisfy the constraints and cost nothing."""
+        """Every Gram matrix vanishes on the range of moments that meet the constraints and cost nothing."""
         assembly, cones = self.compiled.assembly, self.compiled.assembly.cones
-        trace = np.concatenate(
-            [np.arange(cones.linear) >= cones.zero, *(sdp.pack(np.eye(k)) for k in cones.psd)]
-        )
-        program, places, _ = self._margin_program(trace.astype(float))
+        diagonals = [np.arange(cones.linear) >= cones.zero, *(sdp.pack(np.eye(k)) for k in cones.psd)]
+        program, places, _ = self._margin_program(trace := np.concatenate(diagonals, dtype=float))
         if not trace.any() or self._is_first_order(program):
             return None
         solution = sdp.solve(program, self.budget.solver, 1e-10, self.budget.remaining / 2)
         if not solution.has_point or abs(1 - solution.y[program.cones.zero]) > 10 * _NOISE:
             return None
-        spectra = [
-            _spectrum(part, solution.slack[places[rows]])
-            for part, rows in zip(assembly.parts, assembly.rows, strict=True)
-        ]
+        moments = solution.slack[places]
+        spectra = list(map(_spectrum, assembly.parts, (moments[rows] for rows in assembly.rows)))
         sizes = np.sort(np.concatenate([[0], *(values for values, _ in spectra)]).clip(min=_NOISE))
         if sizes[-1] < 1e3 * _NOISE:
             return None
@@ -153,16 +148,10 @@ class SparseFace:
                 parts.append(part)
             elif isinstance(part, Products) and values.min() <= level:
                 parts.append(part.restricted(np.flatnonzero(values <= level).tolist()))
-            elif isinstance(part, Block) and (
-                kept := simple_vectors_across(vectors[:, values > level], error)
-            ):
+            elif isinstance(part, Block) and (kept := vectors_across(vectors[:, values > level], error)):
                 parts.append(part.combined([list(map(fmpq, vector)) for vector in kept]))
-        smaller = self.compiled.with_parts(parts).pruned()
-        return (
-            replace(self, compiled=smaller, start=None)
-            if smaller.size.rows < self.compiled.size.rows
-            else None
-        )
+        smaller = replace(self, compiled=self.compiled.with_parts(parts).pruned(), start=None)
+        return smaller if smaller.compiled.size.rows < self.compiled.size.rows else None
 
 
 def _spectrum(part: Condition, moments: Floats) -> tuple[Floats, Any]:

@@ -16,10 +16,10 @@ from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.sdp.program import Floats, triangle
 from sosproof.search.certificate.gram_numerics import Numerics, Solved, independent_columns
 from sosproof.search.certificate.gram_program import Column, GramBlock, Table
-from sosproof.search.certificate.parts import Piece
+from sosproof.search.certificate.parts import Multiplier, Piece
 from sosproof.search.exact.lattice import rounded
 from sosproof.search.exact.ldl import primitive_square
-from sosproof.search.exact.squares_of import short_squares
+from sosproof.search.exact.squares import short_squares
 from sosproof.search.run.budget import Budget
 
 # Those of textbook identities, and then ever finer binary grids.
@@ -135,8 +135,10 @@ class Rounder:
         for face, found in zip(self.faces, squares, strict=True):
             if face.table.part and found:
                 by_table.setdefault(face.table, []).extend((w * scale * face.table.unit, q) for w, q in found)
-        free = {table: q.scaled(scale * table.unit) for table, q in multipliers.items() if q}
-        return [Piece(table.part, own) for table, own in (*by_table.items(), *free.items()) if table.part]
+        free: dict[Table, Multiplier] = {
+            table: q.scaled(scale * table.unit) for table, q in multipliers.items() if q
+        }
+        return [Piece(table.part, own) for table, own in {**by_table, **free}.items() if table.part]
 
     def from_simple_squares(self, wanted: Sequence[Table]) -> list[Piece] | None:
         """A vertex solution in the squares of basis elements and of their sums and differences."""

@@ -1,8 +1,9 @@
 """Choosing short rational numbers."""
 
 from collections.abc import Iterable, Iterator
-from math import floor
+from math import floor, log2
 
+import numpy as np
 from flint import fmpq
 
 from sosproof.algebra.polynomial import ONE
@@ -18,6 +19,10 @@ def exact_floats(values: Floats) -> list[fmpq]:
 
 def as_float(value: fmpq) -> float:
     return float(max(-fmpq(10**308), min(value, fmpq(10**308))))
+
+
+def as_floats(values: Iterable[fmpq]) -> Floats:
+    return np.array(list(map(as_float, values)))
 
 
 def simplest_between(low: fmpq, high: fmpq) -> fmpq:
@@ -69,3 +74,13 @@ def simple_near(value: fmpq, error: fmpq) -> fmpq | None:
 
 def is_no_accident(simple: fmpq, error: fmpq) -> bool:
     return bool(_ODDS * error * simple.q**2 < 1)
+
+
+def dyadic_unit(error: float) -> fmpq:
+    """The largest power of two that is at most `error`."""
+    return fmpq(2) ** floor(log2(error))
+
+
+def in_units(values: Floats, unit: fmpq) -> list[list[int]]:
+    """The rows of a matrix, each entry as the nearest whole number of units."""
+    return [[int(entry) for entry in row] for row in np.rint(values / float(unit)).tolist()]

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from numbers import Real
 from typing import Any
 
 from sosproof.algebra import FALSE, InputError, Polynomial, Relation
@@ -15,7 +14,7 @@ from sosproof.proof import Proof
 from sosproof.search.minimize_result import Findings, Optimum
 from sosproof.search.run import worker
 from sosproof.search.run.budget import READING, TIME_IS_UP
-from sosproof.search.run.options import check_search_options, checked_degree
+from sosproof.search.run.options import checked_options
 
 
 def minimize(
@@ -72,15 +71,12 @@ def _optimize(
     progress: Callable[[str], None] | None,
 ) -> Optimum:
     started = time.monotonic()
-    check_search_options(time_limit, solver)
-    degree = checked_degree(degree)
-    if not isinstance(tolerance, Real) or not 0 < tolerance < 1:
-        raise InputError(f"tolerance must be between 0 and 1, not {tolerance!r}")
+    degree = checked_options(time_limit, solver, degree, tolerance)
     try:
         with time_allowance(time_limit):
             reading = read(assume=assume, terms=[objective], variables=variables)
     except OutOfTime:
-        return Optimum(None, ConstraintSystem(), sign < 0, [READING], Findings(reason=TIME_IS_UP))
+        return Optimum(None, ConstraintSystem(), sign < 0, [READING], reason=TIME_IS_UP)
     _refuse_what_has_no_points(reading)
     outcome = worker.run(
         "sosproof.search.optimize.search:search",
@@ -100,8 +96,11 @@ def _optimize(
         if found.bound is not None:
             claim = Relation.between(reading.terms[0], ">=" if sign > 0 else "<=", Polynomial.of(found.bound))
         found = replace(found, proof=Proof(found.proof.roots, claim, reading.system, found.proof.domains))
-    found = replace(found, reason=outcome.stopped or found.reason)
-    return Optimum(reading.terms[0], reading.system, sign < 0, list(dict.fromkeys(outcome.attempts)), found)
+    is_settled = found.optimizers or found.curve or (found.proof and found.bound is None)
+    found = replace(found, reason="" if is_settled else outcome.stopped or found.reason)
+    return Optimum(
+        reading.terms[0], reading.system, sign < 0, list(dict.fromkeys(outcome.attempts)), **vars(found)
+    )
 
 
 def _refuse_what_has_no_points(reading: Reading) -> None:

@@ -19,7 +19,7 @@ from sosproof.moments.frame import yardstick
 from sosproof.moments.scaling import likely_frames
 from sosproof.proof import Proof
 from sosproof.rules.derived import constant, suppose
-from sosproof.search.exact.numbers import as_float, decimal_below, simple_near
+from sosproof.search.exact.numbers import as_float, as_floats, decimal_below, simple_near
 from sosproof.search.exact.points import Point
 from sosproof.search.minimize_result import Findings
 from sosproof.search.points.candidates import Candidate, Candidates
@@ -210,7 +210,7 @@ def _explored(
         if chosen is not None:
             for own, other in ((candidates, chosen), (chosen, candidates)):
                 for c in other.found[:4]:
-                    own.refine(np.array(list(map(as_float, own.inward(other.outward(c.point))))), budget)
+                    own.refine(as_floats(own.inward(other.outward(c.point))), budget)
         if chosen is None or (candidates.found and np.abs(candidates.found[0].x).max() <= _NEARBY):
             chosen = candidates
     assert chosen

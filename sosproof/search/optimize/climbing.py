@@ -21,7 +21,7 @@ from sosproof.moments.frame import Frame
 from sosproof.moments.scaling import MOST_SHEARED, guessed_frame
 from sosproof.search.certificate.bound import at_level, prove_infeasible
 from sosproof.search.certificate.program import ProgramRelaxation
-from sosproof.search.exact.numbers import as_float, exact_floats, roundings
+from sosproof.search.exact.numbers import as_float, as_floats, exact_floats, roundings
 from sosproof.search.exact.points import Point
 from sosproof.search.optimize.atoms import atoms_of, gaussian_points, pseudo_mean
 from sosproof.search.optimize.bracket import Bracket
@@ -136,7 +136,7 @@ def certify_best_point(bracket: Bracket, rung: Rung, budget: Budget) -> bool:
 
 
 def _solve(bracket: Bracket, rung: Rung, budget: Budget) -> tuple[fmpq | None, bool]:
-    """Take points and a proved bound from one relaxation. Returns its numerical optimum, and if that is accurate."""
+    """Take points and a bound from one relaxation. Returns its optimum, and whether that is accurate."""
     scaled = rung.scaled
     budget.check()
     budget.report(str(rung))
@@ -172,7 +172,7 @@ def _round(bracket: Bracket, E: PseudoDistribution, rung: Rung, level: fmpq, bud
         candidates.refine(scaled.point(u), budget)
     if scaled.frame.shear:  # along a thin valley, a descent in floats goes astray
         for point in (exact_floats(mean), *roundings(exact_floats(mean), [1, 2, 4])):
-            candidates.admit(scaled.point(np.array(list(map(as_float, point)))))
+            candidates.admit(scaled.point(as_floats(point)))
     best = bracket.best
     is_spread = best and not np.allclose(best.x, scaled.point(mean), rtol=1e-2, atol=1e-2)
     if best is None or is_spread or best.value - level > bracket.slack_at(level):

@@ -9,9 +9,9 @@ from flint import fmpq
 
 from sosproof.algebra import Polynomial
 from sosproof.kernel import Step
-from sosproof.moments.frame import Frame, moved_by
+from sosproof.moments.frame import Frame
 from sosproof.sdp.program import Floats
-from sosproof.search.exact.numbers import as_float, exact_floats
+from sosproof.search.exact.numbers import as_floats, exact_floats
 from sosproof.search.points.candidates import Candidates
 from sosproof.search.reductions.coordinates import Restated, unit_for
 
@@ -35,21 +35,18 @@ class ScaledProblem(Restated):
 
     def point(self, u: Floats) -> Floats:
         """In the coordinates of the candidates."""
-        atoms = self.candidates.atoms
-        numbers = dict(zip(atoms, map(Polynomial.of, exact_floats(np.nan_to_num(u))), strict=True))
-        own = [moved_by(numbers, self.frame.inward(Polynomial.of(atom))).constant_term for atom in atoms]
-        return np.array(list(map(as_float, self.candidates.inward(own))))
+        return as_floats(
+            self.candidates.inward(self.frame.point(self.candidates.atoms, exact_floats(np.nan_to_num(u))))
+        )
 
     def coordinates(self, point: Sequence[fmpq]) -> list[fmpq]:
         """Those of a candidate's point."""
-        atoms = self.candidates.atoms
-        numbers = dict(zip(atoms, map(Polynomial.of, self.candidates.outward(point)), strict=True))
-        return [moved_by(numbers, self.frame.outward(Polynomial.of(atom))).constant_term for atom in atoms]
+        return self.frame.point(self.candidates.atoms, self.candidates.outward(point), inward=True)
 
     def around_best_point(self, zoom: float) -> Frame:
         """There the moments are small, so a solver's error costs least, and SCS needs the fewest steps."""
         found, is_discrete = self.candidates.found[:_FEW_POINTS], self.candidates.is_discrete
-        best = np.array(list(map(as_float, self.coordinates(found[0].point))))
+        best = as_floats(self.coordinates(found[0].point))
         return self.frame.zoomed(
             self.candidates.atoms, np.where(is_discrete, 0, best), np.where(is_discrete, 1, zoom)
         )

@@ -1,7 +1,7 @@
 """The feasible points of an optimisation problem that are known so far: refined, simplified and checked."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from math import inf
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from sosproof.algebra import Atom, Call, Polynomial, Relation, rational
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.moments.frame import Frame, moved_by
 from sosproof.sdp.program import Floats
-from sosproof.search.exact.numbers import as_float, exact_floats, is_no_accident, roundings
+from sosproof.search.exact.numbers import as_float, as_floats, exact_floats, is_no_accident, roundings
 from sosproof.search.points.explorer import Explorer, grid
 from sosproof.search.points.landscape import ON_FLOATS
 from sosproof.search.points.newton import Newton
@@ -49,6 +49,7 @@ class Candidates(Explorer):
         super().__init__(
             moved - self.offset, [Relation(frame.inward(r.polynomial), r.kind) for r in relations], atoms
         )
+        self.outward, self.inward = partial(frame.point, atoms), partial(frame.point, atoms, inward=True)
         self.newton, self._exact = Newton(self.relations, atoms), moved.to_flint(atoms)
         alone = {r.polynomial.atoms for r in relations if r.kind == "=="}
         self.is_discrete = [frozenset([atom]) in alone for atom in self.atoms]
@@ -56,18 +57,6 @@ class Candidates(Explorer):
         self.runaways: list[Floats] = []
         self._seen = np.zeros((0, len(self.atoms)))
         self._inside: dict[tuple[fmpq, ...], Candidate | None] = {}
-
-    def outward(self, point: Sequence[fmpq]) -> list[fmpq]:
-        return [
-            centre + radius * u
-            for (centre, radius), u in zip(map(self.frame.__getitem__, self.atoms), point, strict=True)
-        ]
-
-    def inward(self, point: Sequence[fmpq]) -> list[fmpq]:
-        return [
-            (x - centre) / radius
-            for (centre, radius), x in zip(map(self.frame.__getitem__, self.atoms), point, strict=True)
-        ]
 
     @cached_property
     def spread(self) -> fmpq:
@@ -120,7 +109,7 @@ class Candidates(Explorer):
         self.found = sorted([*others, best], key=lambda c: c.value)[:_MOST_POINTS]
 
     def _at(self, point: list[fmpq], is_simple: bool = False) -> Candidate:
-        return Candidate(self._exact(*point), point, np.array(list(map(as_float, point))), is_simple)
+        return Candidate(self._exact(*point), point, as_floats(point), is_simple)
 
     def _simple_near(self, point: list[fmpq]) -> Iterator[list[fmpq]]:
         """Feasible points that are simple in the user's coordinates or in the frame's."""

@@ -10,7 +10,7 @@ from flint import fmpq
 
 from sosproof.algebra import Atom, Relation
 from sosproof.algebra.polynomial import ZERO
-from sosproof.search.exact.numbers import as_float, exact_floats
+from sosproof.search.exact.numbers import as_float, as_floats, exact_floats
 from sosproof.search.points.landscape import Landscape
 
 _MOST_STEPS, _MOST_STALLS = 100, 6  # a multiple root is approached only linearly
@@ -41,7 +41,7 @@ class Newton:
     ) -> tuple[list[fmpq], bool]:
         """The last point, and whether the relations hold there to so many bits, with their margins.
 
-        An inequality counts as an equation once it is violated. A step that does not `gain` this factor stalls.
+        A violated inequality becomes an equation. A step that does not `gain` this factor counts as a stall.
         """
         point, active, least, stalls = list(start), np.array(self.is_equality, dtype=bool), None, 0
         moving, grid = range(len(point)) if moving is None else moving, 2 ** (bits + _GUARD_BITS)
@@ -54,7 +54,7 @@ class Newton:
                 return point, True
             active |= [r < 0 for r in residuals]
             stalls += least is not None and size * gain > least
-            jacobian = self.landscape.at(np.array(list(map(as_float, point))))[1][active][:, moving]
+            jacobian = self.landscape.at(as_floats(point))[1][active][:, moving]
             if stalls > _MOST_STALLS or not moving or not np.isfinite(jacobian).all():
                 break
             wanted = [as_float(residuals[k] / size) for k in np.flatnonzero(active)]

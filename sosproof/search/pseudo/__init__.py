@@ -9,12 +9,11 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from sosproof.algebra import FALSE, InputError
+from sosproof.algebra import InputError
 from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.numbers import require_positive
 from sosproof.answer import Answer
-from sosproof.kernel.messages import brief
 from sosproof.moments import (
     CompiledProgram,
     Infeasible,
@@ -24,11 +23,9 @@ from sosproof.moments import (
     Unbounded,
     relaxation,
 )
-from sosproof.moments.clique import Clique
 from sosproof.proof import Proof
 from sosproof.search.certificate.bound import ProvedBound, best_bound
-from sosproof.search.prove import prove
-from sosproof.search.pseudo.verdicts import checked_solution, refuted
+from sosproof.search.pseudo.verdicts import checked_solution
 from sosproof.search.run import worker
 from sosproof.search.run.budget import READING, TIME_IS_UP
 from sosproof.search.run.options import check_search_options
@@ -122,8 +119,6 @@ def pseudo_distribution(
         return ProvablePseudoDistribution(
             found.compiled, found.moments, found.solution, coarser=found.coarser, time_limit=time_limit
         )
-    if isinstance(found, SolverFailure) or (isinstance(found, Infeasible) and found.numerical):
-        found = _with_searched_refutation(found, program, started + time_limit - time.monotonic())
     raise found
 
 
@@ -134,26 +129,3 @@ def _program_of(constraints: Any, stated: dict[str, Any]) -> MomentProgram:
         if value is not None and not (isinstance(value, tuple | list) and not value):
             raise InputError(f"a program is solved as it stands, so {name}= cannot be given with one")
     return constraints if isinstance(constraints, MomentProgram) else constraints.program
-
-
-def _is_pointwise(program: MomentProgram) -> bool:
-    is_whole = program.degree is not None and program.is_standard
-    return is_whole and all(isinstance(piece, Clique) for piece in program.pieces)
-
-
-def _with_searched_refutation(
-    verdict: Infeasible | SolverFailure, program: MomentProgram, seconds: float
-) -> Infeasible | SolverFailure:
-    """The general prover finds refutations on the cone's boundary, and feasible points that solvers miss."""
-    pointwise = [h for h in program.system if not h.for_all]
-    if seconds <= 0 or not pointwise or program.degree is None:
-        return verdict
-    result = prove(FALSE, pointwise, degree=program.degree, time_limit=seconds / 2)
-    if result.counterexample is not None and isinstance(verdict, Infeasible) and _is_pointwise(program):
-        return SolverFailure(
-            f"the solvers failed, though the constraints hold at {brief(result.counterexample)}; "
-            "give each variable's centre and radius with scaling="
-        )
-    if result.proof is None:
-        return verdict
-    return refuted(program, result.proof)

@@ -156,7 +156,7 @@ def _times(block: Forms, vectors: Sequence[Sequence[fmpq]]) -> Forms:
 def _exact_form(
     compiled: CompiledProgram,
 ) -> tuple[list[Forms], list[Polynomial], Polynomial, Polynomial, list[Polynomial]]:
-    """The blocks and equalities, the cost without squared norms, the normalisation, and the norms' arguments."""
+    """Blocks, equalities, the cost without squared norms, the normalisation, and the norms' arguments."""
     program = compiled.program
 
     def form(p: Polynomial) -> Polynomial:

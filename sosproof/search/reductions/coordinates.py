@@ -100,7 +100,7 @@ def _box_frame(goal: Goal) -> Frame:
         for atom, bounds in goal.intervals.items()
     }
     return Frame(
-        {atom: ((a + b) / 2, (b - a) / 2) for atom, (a, b) in ends.items() if a < b and (a, b) != (0, 1)}
+        {atom: ((a + b) / 2, (b - a) / 2) for atom, (a, b) in ends.items() if a < b and (a or b != 1)}
     )
 
 

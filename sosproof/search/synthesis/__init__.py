@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations_with_replacement
 from math import comb, prod
-from numbers import Real
 from typing import Any, NamedTuple
 
 from sosproof.algebra import Atom, Expression, InputError, Polynomial, Relation, Variable, substitute
@@ -20,7 +19,7 @@ from sosproof.algebra.system import Reading, read
 from sosproof.kernel.messages import brief
 from sosproof.proof import Proof
 from sosproof.search.run import worker
-from sosproof.search.run.options import check_search_options, checked_degree
+from sosproof.search.run.options import checked_options
 from sosproof.search.sos_program_result import SosSolution, Values
 
 
@@ -108,7 +107,10 @@ class SosProgram:
             moving = self.polynomial(key)
             if len(moving.atoms) != 1 or moving != min(moving.atoms) or min(moving.atoms) in self.unknowns:
                 raise InputError(f"{brief(key, 80)} is not a variable, so it has no rate of change")
-            rates.append(_partial_derivative(value, min(moving.atoms)) * self.polynomial(rate))
+            atoms = [*moving.atoms, *value.atoms - moving.atoms]
+            rates.append(
+                Polynomial.from_flint(value.to_flint(atoms).derivative(0), atoms) * self.polynomial(rate)
+            )
         return Polynomial.sum(rates)
 
     def require(self, claim: Any, assume: Any = (), name: str = "") -> None:
@@ -157,10 +159,7 @@ class SosProgram:
     ) -> SosSolution:
         """Exact values of the unknowns, with a proof of each requirement, of at most `degree` if given."""
         started = time.monotonic()
-        check_search_options(time_limit, solver)
-        degree = checked_degree(degree)
-        if not isinstance(tolerance, Real) or not 0 < tolerance < 1:
-            raise InputError(f"tolerance must be between 0 and 1, not {tolerance!r}")
+        degree = checked_options(time_limit, solver, degree, tolerance)
         if not self.requirements:
             raise InputError("the program has no requirement")
         gain = None if self.objective is None else self.objective * (1 if self.maximizes else -1)
@@ -242,13 +241,3 @@ def _plain_variables(atoms: Iterable[Atom]) -> list[Variable]:
             )
         found.append(atom)
     return found
-
-
-def _partial_derivative(p: Polynomial, variable: Atom) -> Polynomial:
-    return Polynomial(
-        {
-            tuple((a, e - (a == variable)) for a, e in m if (a, e) != (variable, 1)): c * power
-            for m, c in p.terms.items()
-            if (power := dict(m).get(variable))
-        }
-    )

@@ -71,6 +71,7 @@ class Identity:
             for k, (r, frame, degree) in enumerate(zip(requirements, frames, degrees, strict=True))
         ]
         self.whole = Polynomial.sum(ansatz.claim * ansatz.tag.polynomial for ansatz in self.ansatzes)
+        self.has_cliques = any(len(ansatz.cliques) > 1 for ansatz in self.ansatzes)
         self.size = ProgramSize.total(ansatz.size for ansatz in self.ansatzes)
 
     @cached_property

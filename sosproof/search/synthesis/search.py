@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product, takewhile
+from itertools import takewhile
 from math import inf
 
 from flint import fmpq
 
 from sosproof.algebra import Polynomial, Variable, rational, substitute
 from sosproof.algebra.polynomial import ZERO
-from sosproof.moments.frame import yardstick
+from sosproof.moments.frame import Frame, yardstick
 from sosproof.search.exact.numbers import as_float, decimal_below, simple_near, simplest_between
 from sosproof.search.run.budget import Budget, OutOfTime
 from sosproof.search.sos_program_result import Values
@@ -20,7 +20,7 @@ from sosproof.search.synthesis.identity import Identity, frames_for, least_degre
 
 _MOST_EXTRA_DEGREE, _HIGHEST_POWER = 8, 2
 _GAIN_OF_A_DENOMINATOR = 1e-4  # a proof with one has no degree, so it must gain more than a solver's error
-_FAR_BETTER = 1000
+_FAR_BETTER = 1000  # times the first value found
 _LEAST_LEVEL = 0.1  # beside the coefficients; nearer to zero, a solver's error is no smaller
 _SECONDS_FOR_SHORT_NUMBERS = 1.0
 _SECONDS_FOR_A_BETTER_OPTIMUM = 0.5  # the largest estimate at which a solved program is tried again
@@ -45,25 +45,16 @@ def search(
             break
         for degrees in _rising_degrees(multiplied.requirements, unknowns, max_degree):
             before = best
-            for own, is_sparse in product(choices, (True, False)):
+            for identity in _identities(multiplied.requirements, unknowns, choices, degrees):
                 budget.check()
-                identity = Identity(multiplied.requirements, unknowns, own, degrees, is_sparse)
-                if is_sparse and all(len(ansatz.cliques) == 1 for ansatz in identity.ansatzes):
+                is_optional, size = max_degree is None and (best or power), identity.size
+                if is_optional and size.seconds > _SECONDS_FOR_A_BETTER_OPTIMUM:
                     continue
-                if (
-                    max_degree is None
-                    and (best or power)
-                    and identity.size.seconds > _SECONDS_FOR_A_BETTER_OPTIMUM
-                ):
-                    continue
-                if identity.size.seconds > 3 * budget.remaining:
-                    reason = (
-                        f"at degree {max(degrees)} it is too large for the time limit, with {identity.size}"
-                    )
+                if size.seconds > 3 * budget.remaining:
+                    reason = f"at degree {max(degrees)} it is too large for the time limit, with {size}"
                     return replace(best or Values(), reason=reason)
-                budget.report(
-                    f"certificates of degree {max(degrees)}{', on cliques' * is_sparse}{', with denominators' * bool(power)}"
-                )
+                how = ", on cliques" * identity.has_cliques + ", with denominators" * bool(power)
+                budget.report(f"certificates of degree {max(degrees)}{how}")
                 reason = reason if power else f"no certificate of degree up to {max(degrees)} was found"
                 if found := _improved(best, identity, multiplied, gain, tolerance, budget):
                     budget.offer(best := found)
@@ -73,6 +64,18 @@ def search(
             if max_degree is None and (best or power) and stalls > (not power):
                 break
     return best or Values(reason=reason)
+
+
+def _identities(
+    requirements: Sequence[Requirement],
+    unknowns: Sequence[Variable],
+    choices: list[list[Frame]],
+    degrees: list[int],
+) -> Iterator[Identity]:
+    for frames in choices:
+        yield (sparse := Identity(requirements, unknowns, frames, degrees, is_sparse=True))
+        if sparse.has_cliques:
+            yield Identity(requirements, unknowns, frames, degrees, is_sparse=False)
 
 
 def _improved(

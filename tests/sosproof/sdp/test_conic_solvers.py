@@ -107,7 +107,7 @@ conic = relaxation([], 4, chain, sparsity="correlative").compile().conic
 threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
     while True:
-        sdp.solve(conic, {solver!r}, tolerance=1e-15)
+        solve(conic, {solver!r}, tolerance=1e-15)
 except KeyboardInterrupt:
     print("interrupted")
 """
@@ -119,3 +119,9 @@ except KeyboardInterrupt:
 def test_a_chain_of_small_blocks_goes_to_the_sparse_solver(count, solver):
     chain = " + ".join(f"(x{k + 1} - x{k}^2)^2 + (1 - x{k})^2" for k in range(count))
     assert choose_solver(relaxation(minimize=chain, sparsity="correlative").compile().conic) == solver
+
+
+@pytest.mark.parametrize("solver", ["cvxopt", "clarabel", "scs"])
+def test_a_second_order_cone_of_size_one_is_a_half_line(solver):
+    program = ConicProgram(np.ones(1), sparse.csc_array([[-1.0]]), -np.ones(1), Cones(second_order=(1,)))
+    assert solve(program, solver).value == pytest.approx(1, abs=1e-5)

@@ -16,7 +16,7 @@ from sosproof.search.exact.lattice import orthogonal_lattice
 from sosproof.search.exact.numbers import simplest_between
 from sosproof.search.exact.points import GENERATOR, Point
 from sosproof.search.exact.roots import isolating_intervals, narrowed
-from sosproof.search.exact.squares_of import short_squares
+from sosproof.search.exact.squares import short_squares
 from sosproof.search.points.completion import completions
 from sosproof.search.prover.strategy import find_proof
 from sosproof.search.reductions.goal import Goal

@@ -1,16 +1,45 @@
-"""Writing an exact PSD Gram matrix as squares with small numbers."""
+"""Gram matrices as weighted squares with short numbers: a rounded factor, and a diagonally dominant rest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from flint import fmpq, fmpq_mat
 
 from sosproof.algebra import Polynomial
 from sosproof.algebra.gram import Square
-from sosproof.search.exact.dominance import dominant_vectors, in_units, sparse_vectors, squares_in
+from sosproof.algebra.polynomial import ONE
 from sosproof.search.exact.ldl import primitive_square, squares_of_gram
+from sosproof.search.exact.numbers import in_units
 
-_SHORT_BITS = 200
+_SHORT_BITS = 200  # some 60 digits, which a reader can still check
+WeightedVector = tuple[fmpq, dict[int, fmpq]]  # the matrix weight * v v^T, for a sparse vector v
+
+
+def dominant_vectors(
+    diagonal: Sequence[fmpq], off_diagonal: Mapping[tuple[int, int], fmpq]
+) -> list[WeightedVector] | None:
+    """A symmetric matrix as vectors with one or two entries, or None if it is not diagonally dominant."""
+    left, vectors = list(diagonal), []
+    for (i, j), entry in off_diagonal.items():
+        if entry:
+            size = abs(entry)
+            left[i] -= size
+            left[j] -= size
+            vectors.append((size, {i: ONE, j: ONE if entry > 0 else -ONE}))
+    if min(left) < 0:
+        return None
+    return vectors + [(weight, {i: ONE}) for i, weight in enumerate(left) if weight]
+
+
+def sparse_vectors(rows: Iterable[Sequence[int]], unit: fmpq) -> list[WeightedVector]:
+    return [(unit**2, {k: fmpq(c) for k, c in enumerate(row) if c}) for row in rows if any(row)]
+
+
+def squares_in(basis: Sequence[Polynomial], vectors: Iterable[WeightedVector]) -> list[Square]:
+    monomials = [m for b in basis for m, c in b.terms.items() if c == 1 and len(b.terms) == 1]
+    if len(set(monomials)) == len(basis):
+        return [(w, Polynomial({monomials[k]: c for k, c in vector.items()})) for w, vector in vectors]
+    return [(w, Polynomial.combination((c, basis[k]) for k, c in vector.items())) for w, vector in vectors]
 
 
 def short_squares(gram: fmpq_mat, basis: Sequence[Polynomial]) -> list[Square] | None:
