@@ -121,6 +121,8 @@ class SparseFace:
         tolerance = needed if is_first_order(solution.solver) else None
         for factor in _MARGINS:
             solution = with_margin(factor * shortfall, warm_start=solution, tolerance=tolerance)
+            if solution.status is sdp.Status.UNBOUNDED:  # no certificate has that margin, nor a larger one
+                return
             if solution.has_point:
                 end = interior.projected(interior.cleaned(compiled.dual(solution)))
                 yield from filter(None, [interior.first_inside(start, end, wanted)])
@@ -132,7 +134,7 @@ class SparseFace:
         program, places, _ = self._margin_program(trace := np.concatenate(diagonals, dtype=float))
         if not trace.any() or self._is_first_order(program):
             return None
-        solution = sdp.solve(program, self.budget.solver, 1e-10, self.budget.remaining / 2)
+        solution = sdp.solve(program, self.budget.solver, time_limit=self.budget.remaining / 2)
         if not solution.has_point or abs(1 - solution.y[program.cones.zero]) > 10 * _NOISE:
             return None
         moments = solution.slack[places]

@@ -32,6 +32,7 @@ _MOST_STALLS = 3  # relaxations in a row that gain nothing, after which the othe
 _COSTLY = 0.3  # the estimate in seconds from which a relaxation is worth preparing for
 _TIGHT = fmpq(1, 10**4)  # of the objective's unit; a gap so small is the solver's error
 _ZOOMS = (1, 1 / 20, 1 / 400)  # each gives a solver some two more digits at a single minimiser
+_LEAST_TERM = 1e-11  # a zoom shrinks the terms of top degree, and the margin must stay above rounding error
 _ACCURACIES = (1e-9, 1e-4)  # the range of what is asked of a solver
 
 
@@ -76,8 +77,8 @@ def _climbed(bracket: Bracket, rung: Rung, budget: Budget) -> Climbed:
         return Climbed(rung, level_if_accurate)
     if not bracket.is_closed and not certify_best_point(bracket, rung, budget):
         for zoom in _ZOOMS if bracket.is_small else _ZOOMS[:1]:
-            frame = rung.scaled.around_best_point(zoom)
-            if not bracket.is_closed and frame.scaling != rung.scaled.frame.scaling:
+            frame, is_visible = rung.scaled.around_best_point(zoom), zoom**rung.shape.degree > _LEAST_TERM
+            if not bracket.is_closed and is_visible and frame.scaling != rung.scaled.frame.scaling:
                 _solve(bracket, rung.in_frame(frame), budget)
     # A larger relaxation would only be less accurate.
     return Climbed(
