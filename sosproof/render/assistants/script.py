@@ -15,7 +15,7 @@ from sosproof.render.assistants.bridge import Bridge, nested
 from sosproof.render.assistants.certificates import COMPUTED, Certificate
 from sosproof.render.assistants.dialects import Dialect
 from sosproof.render.assistants.statement import Statement
-from sosproof.render.readers.selection import mark_large_steps
+from sosproof.render.readers.selection import landmarks
 
 _MOST_REPEATED = 30  # a larger certificate that is used twice is checked once, on its own
 _DEEPEST_CERTIFICATE = 20
@@ -51,13 +51,11 @@ class Script(Bridge):
 
     def _prove(self, goals: Sequence[Step]) -> None:
         steps = kernel.steps_under(goals)
-        # These get a line of the main lemma. The others are parts of certificates.
         reasoned = [step for step in steps if step.rule not in COMPUTED]
         marked = {*goals, *reasoned, *(premise for step in reasoned for premise in step.premises)}
         uses = Counter(premise for step in steps for premise in step.premises)
-        mark_large_steps(steps, marked, uses, _size, _MOST_REPEATED, _DEEPEST_CERTIFICATE)
-        for step in steps:
-            if step.rule == "assume" or step not in marked:
+        for step in landmarks(steps, marked, uses, _size, _MOST_REPEATED, _DEEPEST_CERTIFICATE):
+            if step.rule == "assume":
                 continue
             term = self._justification(step, marked)
             taken = sorted(

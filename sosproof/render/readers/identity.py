@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, cached_property, lru_cache, partial
+from itertools import product
 from typing import NamedTuple, Protocol
 
 from flint import fmpq
@@ -13,6 +13,7 @@ from flint import fmpq
 from sosproof.algebra import Atom, Average, Call, Expression, Hypothesis, Polynomial, Relation, Variable
 from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.expression import joined, monomial_order, number
+from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
 
 ALGEBRAIC = frozenset({"squares", "add", "product", "multiply", "weaken", "average"})
@@ -36,6 +37,10 @@ class Reference(Expression):
         return f"[{self.value[0]}]"
 
 
+def has_references(e: Expression) -> bool:
+    return any(isinstance(node, Reference) for node in e.walk())
+
+
 class Term(NamedTuple):
     weight: fmpq
     factors: tuple[Expression, ...]
@@ -54,18 +59,19 @@ class Term(NamedTuple):
         return Expression("-", (size,)) if self.weight < 0 else size
 
 
-class _Size(NamedTuple):
-    terms: int
+class _Sum(NamedTuple):
+    """Terms that are measured at once, and built only if they turn out short enough to print."""
+
+    size: int
     length: int
+    terms: Callable[[], list[Term]]
 
 
-@dataclass(frozen=True)
 class Identity:
     """The conclusion of `step`, in terms of squares and of the steps in `known`."""
 
-    step: Step
-    known: Mapping[Step, Cited]
-    _sizes: dict[Step, _Size] = field(default_factory=dict)
+    def __init__(self, step: Step, known: Mapping[Step, Cited]) -> None:
+        self.step, self.known, self._sum_of = step, known, cache(self._read)
 
     def _is_fact(self, step: Step) -> bool:
         return step is not self.step and step in self.known
@@ -97,40 +103,7 @@ class Identity:
     @property
     def length(self) -> int:
         """About how many characters it takes, found without printing it."""
-        return self._size(self.step).length
-
-    def _size(self, step: Step) -> _Size:
-        """That of `_terms(step)`."""
-        if step not in self._sizes:
-            self._sizes[step] = self._measured(step)
-        return self._sizes[step]
-
-    def _measured(self, step: Step) -> _Size:
-        if self._is_fact(step):
-            return _Size(1, min(printed_length(step.polynomial), _LONGEST_QUOTED))
-        parts = list(map(self._size, step.premises))
-        match step.rule:
-            case "squares":
-                lengths = [
-                    w.height_bits() // 2 + (0 if q.is_constant else printed_length(q))
-                    for w, q in step.arguments["squares"]
-                    if w and q
-                ]
-                return _Size(len(lengths), sum(lengths))
-            case "add":
-                weighted = zip(step.arguments["weights"], parts, strict=True)
-                length = sum(part.length + part.terms * (w.height_bits() // 2) for w, part in weighted)
-                return _Size(sum(part.terms for part in parts), length)
-            case "product" | "multiply":
-                a, b = self._factor_sizes(step)
-                if not _distributes(a, b):
-                    return _Size(1, a.length + b.length)
-                return _Size(a.terms * b.terms, a.length * b.terms + b.length * a.terms)
-        return parts[0]
-
-    def _factor_sizes(self, step: Step) -> list[_Size]:
-        own = [_Size(1, printed_length(step.arguments["factor"]))] if step.rule == "multiply" else []
-        return [*own, *map(self._size, step.premises)]
+        return self._sum_of(self.step).length
 
     @property
     def is_evident(self) -> bool:
@@ -170,36 +143,35 @@ class Identity:
     @cached_property
     def terms(self) -> list[Term]:
         """Those that vanish come last."""
-        return sorted(self._terms(self.step), key=lambda term: term.vanishes)
+        return sorted(self._sum_of(self.step).terms(), key=lambda term: term.vanishes)
 
     @property
     def right(self) -> Expression:
         return _sum(self.terms)
 
-    def _quoted(self, fact: Step) -> Expression:
+    def _quoted(self, fact: Step) -> Term:
         line = self.known[fact]
-        if is_within(line.relation, _LONGEST_QUOTED * (2 if line.hypothesis else 1)):
-            return gap(line.relation)
-        return Reference("reference", value=(line.label, fact.polynomial))
+        is_short = is_within(line.relation, _LONGEST_QUOTED * (2 if line.hypothesis else 1))
+        reference = Reference("reference", value=(line.label, fact.polynomial))
+        return Term(ONE, (gap(line.relation) if is_short else reference,), (fact,), fact.kind == "==")
 
-    def _terms(self, step: Step) -> list[Term]:
+    def _read(self, step: Step) -> _Sum:
         if self._is_fact(step):
-            return [Term(fmpq(1), (self._quoted(step),), (step,), step.kind == "==")]
-        parts = [self._terms(premise) for premise in step.premises]
+            length = min(printed_length(step.polynomial), _LONGEST_QUOTED)
+            return _Sum(1, length, lambda: [self._quoted(step)])
+        parts, arguments = list(map(self._sum_of, step.premises)), step.arguments
         match step.rule:
             case "squares":
-                return [_square(w, q) for w, q in step.arguments["squares"] if w and q]
+                return _combined([(w, _power(q, 2)) for w, q in arguments["squares"] if w and q])
             case "add":
-                weighted = zip(step.arguments["weights"], parts, strict=True)
-                return [term._replace(weight=w * term.weight) for w, part in weighted for term in part if w]
+                return _combined(list(zip(arguments["weights"], parts, strict=True)))
             case "product":
-                return _product(parts[0], parts[1], self._factor_sizes(step))
+                return _product(*parts)
             case "multiply":
-                weight, factor = primitive(step.arguments["factor"])
-                factors = () if factor.is_constant else (Expression.of(factor),)
-                return _product([Term(weight, factors)], parts[0], self._factor_sizes(step)) if weight else []
+                return _product(_power(arguments["factor"], 1), *parts)
             case "average":
-                return [_averaged(term, step.arguments["index"]) for term in parts[0]]
+                index = arguments["index"]
+                return parts[0]._replace(terms=lambda: [_averaged(term, index) for term in parts[0].terms()])
         return parts[0]
 
 
@@ -259,38 +231,51 @@ def _digits(bits: int) -> int:
     return max(1, -(-bits * 3 // 10))
 
 
-def _square(weight: fmpq, q: Polynomial) -> Term:
-    content, root = primitive(q)
-    if root.is_constant:
-        return Term(weight * content**2, ())
-    return Term(weight * content**2, (Expression("^", (Expression.of(root),), 2),))
+def _power(q: Polynomial, exponent: int) -> _Sum:
+    def terms() -> list[Term]:
+        content, root = primitive(q)
+        factors = () if root.is_constant else (Expression.of(root),)
+        if exponent > 1:
+            factors = tuple(Expression("^", (base,), exponent) for base in factors)
+        return [Term(content**exponent, factors)] if q else []
+
+    return _Sum(1, 0 if q.is_constant and exponent == 2 else printed_length(q), terms)
+
+
+def _combined(parts: list[tuple[fmpq, _Sum]]) -> _Sum:
+    return _Sum(
+        sum(part.size for _, part in parts),
+        sum(part.length + part.size * (w.height_bits() // 2) for w, part in parts),
+        lambda: [term._replace(weight=w * term.weight) for w, part in parts if w for term in part.terms()],
+    )
 
 
 def _sum(terms: list[Term]) -> Expression:
     return joined("+", [term.expression for term in terms] or [_ZERO])
 
 
-def _distributes(left: _Size, right: _Size) -> bool:
+def _product(left: _Sum, right: _Sum) -> _Sum:
     """Only a short factor is repeated in each term of a sum, or a chain of products would keep doubling."""
-    fewer, more = sorted((left, right))
-    return more.terms < 2 or (fewer.terms < 2 and fewer.length <= _LONGEST_DISTRIBUTED)
+    fewer, more = sorted((left, right), key=lambda side: (side.size, side.length))
+    if more.size > 1 and (fewer.size > 1 or fewer.length > _LONGEST_DISTRIBUTED):
+        left, right = (_Sum(1, side.length, partial(_bracketed, side)) for side in (left, right))
+    return _Sum(
+        left.size * right.size,
+        left.length * right.size + right.length * left.size,
+        lambda: [
+            Term(a.weight * b.weight, a.factors + b.factors, a.facts + b.facts, a.vanishes or b.vanishes)
+            for a, b in product(left.terms(), right.terms())
+        ],
+    )
 
 
-def _product(left: list[Term], right: list[Term], sizes: list[_Size]) -> list[Term]:
-    if not _distributes(*sizes):
-        left, right = (side if len(side) < 2 else [_bracketed(side)] for side in (left, right))
-    return [
-        Term(a.weight * b.weight, a.factors + b.factors, a.facts + b.facts, a.vanishes or b.vanishes)
-        for a in left
-        for b in right
-    ]
-
-
-def _bracketed(terms: list[Term]) -> Term:
+def _bracketed(side: _Sum) -> list[Term]:
+    if len(terms := side.terms()) < 2:
+        return terms
     facts = tuple(fact for term in terms for fact in term.facts)
-    return Term(fmpq(1), (_sum(terms),), facts, all(term.vanishes for term in terms))
+    return [Term(ONE, (_sum(terms),), facts, all(term.vanishes for term in terms))]
 
 
 def _averaged(term: Term, index: str) -> Term:
-    body = term._replace(weight=fmpq(1)).expression
+    body = term._replace(weight=ONE).expression
     return term if body == _ONE else term._replace(factors=(Expression("E", (body,), index),))

@@ -97,7 +97,7 @@ def _nearest_to(results: list[Line], lines: list[Line]) -> list[Line]:
 
 
 def _texts(line: Line) -> tuple[str, str]:
-    formula = wording.plain(wording.statement(line, 10 * wording.ROOM_FOR_FORMULA))
+    formula = wording.plain(wording.statement(line, 10 * wording.USUAL.formula))
     degree = "" if line.hypothesis or line.degree is None else f", degree {line.degree}"
     heading = wording.printable(f"({line.label}) {line.rule}")
     if len(heading + degree) > _LONGEST_TEXT:

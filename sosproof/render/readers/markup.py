@@ -1,24 +1,15 @@
 """A proof as HTML that needs no script and no font: what the notebook and the exported page share."""
 
-import math
 from collections.abc import Iterator, Sequence
 from html import escape
 from importlib.resources import files
-from typing import NamedTuple
 
 from sosproof.render.readers import wording
 from sosproof.render.readers.notation import Name, Notation
 from sosproof.render.readers.outline import Line, Outline
+from sosproof.render.readers.wording import USUAL, Room
 
 _CHARACTERS_IN_A_LINE = 500  # of markup, charged before a rule unfolds so that nesting cannot overrun
-
-
-class Room(NamedTuple):
-    """How much is written before the rest is summarised."""
-
-    lines: float  # in one table
-    characters: float  # in all that starts folded
-    statement: float = math.inf  # in one hypothesis or claim
 
 
 def escaped(words: str) -> str:
@@ -57,12 +48,15 @@ class _Html(Notation):
 
 
 class Writer:
-    """`anchors` gives each line an id, and each citation a link, for the page's script."""
+    """`folded` is the number of characters for all that starts folded.
 
-    def __init__(self, plan: Outline, room: Room, anchors: bool) -> None:
+    `anchors` gives each line an id, and each citation a link, for the page's script.
+    """
+
+    def __init__(self, plan: Outline, room: Room, folded: float, anchors: bool) -> None:
         self.plan, self.room, self.anchors = plan, room, anchors
         self.notation = _Html(plan.proof)
-        self._left = room.characters
+        self._left = folded
         self._ids: dict[Line, str] = {}
 
     def id_of(self, line: Line) -> str:
@@ -94,8 +88,7 @@ class Writer:
             body = self._identity(plan.lines[0])
         else:
             body = "".join(self._table(plan.lines)) or f"It is {self._cited(plan.results)}."
-        closing = self.notation.closing(plan.verdict)
-        return f'<div class="heading">Proof</div>{body}<div class="verdict">{closing}</div>'
+        return f'<div class="heading">Proof</div>{body}<div class="verdict">{self.notation.closing()}</div>'
 
     def _cited(self, lines: Sequence[Line]) -> str:
         if not self.anchors:
@@ -118,7 +111,7 @@ class Writer:
             yield self._line(line)
 
     def _line(self, line: Line) -> str:
-        phrase, room = self.notation.phrase, wording.ROOM_FOR_FORMULA
+        phrase, room = self.notation.phrase, USUAL.formula
         formula = phrase(wording.statement(line, room))
         under = [f"<div>{phrase(remark)}</div>" for remark in wording.remarks(line, 10 * room)]
         whole = phrase(wording.statement(line, min(self._left, 1000 * room))) if self._left > 0 else formula
@@ -138,7 +131,7 @@ class Writer:
     def _identity(self, line: Line) -> str:
         assert line.identity is not None
         alone = self.plan.is_one_identity
-        is_long = line.identity.length > wording.ROOM_FOR_IDENTITY
+        is_long = line.identity.length > USUAL.identity
         if is_long and 5 * line.identity.length > self._left:
             return f"<div>{escaped(wording.certificate(line, alone))}</div>"
         rows = wording.identity_rows(line)

@@ -65,9 +65,8 @@ class Notation(ABC):
     def digits(self, digits: str) -> str:
         return digits
 
-    def closing(self, verdict: str) -> str:
-        """The last words, with the legend if what has been set so far needs it."""
-        return f"{wording.LEGEND} " * self._has_references + f"This is {verdict}."
+    def closing(self) -> str:
+        return " ".join(wording.closing(self.proof, self._has_references))
 
     def phrase(self, phrase: Phrase) -> str:
         return wording.spelled(phrase, self.words, lambda part: self.inline(self.formula(part)))

@@ -10,7 +10,7 @@ from sosproof.algebra import Expression, Hypothesis, Polynomial, Relation
 from sosproof.algebra.atoms import as_word
 from sosproof.algebra.expression import natural_order
 from sosproof.kernel import Step, Theorem
-from sosproof.render.readers.identity import ALGEBRAIC, Identity, Reference, gap, is_within
+from sosproof.render.readers.identity import ALGEBRAIC, Identity, gap, has_references, is_within
 from sosproof.render.readers.selection import Selection, is_named_rule, refutation_in
 
 Phrase = tuple[str | Expression | Relation, ...]  # words, and mathematics between them
@@ -61,13 +61,6 @@ class Outline:
     @property
     def is_one_identity(self) -> bool:
         return len(self.lines) == len(self.results) == 1 and self.lines[0].identity is not None
-
-    @property
-    def verdict(self) -> str:
-        degree = self.proof.degree
-        if degree is None:
-            return "ordinary real reasoning, so it has no sum-of-squares degree"
-        return f"a sum-of-squares proof of degree {degree}"
 
     def is_used(self, hypothesis: Line) -> bool:
         return hypothesis.hypothesis in self._used
@@ -128,7 +121,7 @@ class _Level:
         for line in filter(plain.__contains__, self.made):
             if line.identity and line.identity.length < _ROW and len(line.identity.terms) == 1:
                 term = line.identity.right
-                if not any(isinstance(node, Reference) for node in term.walk()):
+                if not has_references(term):
                     line.relation = Relation.between(term, line.relation.kind, Polynomial.of(0))
             left, operator, right = sides.get(line.relation.polynomial, (None, "!=", None))
             if left is not None and right is not None and operator not in ("!=", "=="):

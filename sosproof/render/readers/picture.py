@@ -37,7 +37,7 @@ def drawing(plan: Outline, id_of: Callable[[Line], str]) -> str:
         out.append(f'<path d="{path}" fill="none" stroke="{_EDGE}" data-into="{id_of(use)}"/>')
         out.append(f'<polygon points="{" ".join(map(_point, _arrow(curves[-1][-1])))}" fill="{_EDGE}"/>')
     for line, (x, y), size, (heading, formula), colour in boxes:
-        whole = wording.plain(wording.statement(line, wording.ROOM_FOR_FORMULA))
+        whole = wording.plain(wording.statement(line, wording.USUAL.formula))
         out.append(
             f'<g data-line="{id_of(line)}" fill="{_INK}"><title>{escaped(whole)}</title>'
             f'<rect x="{x - size / 2:.1f}" y="{y - BOX_HEIGHT / 2:.1f}" width="{size:.1f}" '

@@ -25,7 +25,9 @@ class Selection:
                 first.setdefault(key, step)
         steps = self._visible(goals, known)
         self.uses = Counter(premise for step in steps for premise in self.cited(step))
-        self.lines = self._landmarks(steps, goals)
+        own_line = [step for step in steps if step.rule not in ALGEBRAIC or step in self.twins]
+        marked = {*goals, *own_line, *(premise for step in own_line for premise in self.cited(step))}
+        self.lines = landmarks(steps, marked, self.uses, _size, _MOST_REPEATED_STEPS, _DEEPEST_IDENTITY)
 
     def cited(self, step: Step) -> Sequence[Step]:
         if step in self.twins:
@@ -42,22 +44,18 @@ class Selection:
         steps = steps_under(goals, lambda step: () if step in known else self.cited(step))
         return [step for step in steps if step not in known]
 
-    def _landmarks(self, steps: list[Step], goals: Sequence[Step]) -> list[Step]:
-        """The steps that get a line. The others are written into the identities that use them."""
-        own_line = [step for step in steps if step.rule not in ALGEBRAIC or step in self.twins]
-        marked = {*goals, *own_line, *(premise for step in own_line for premise in self.cited(step))}
-        mark_large_steps(steps, marked, self.uses, _size, _MOST_REPEATED_STEPS, _DEEPEST_IDENTITY)
-        return [step for step in steps if step in marked]
-
 
 def _size(step: Step) -> int:
     return max(1, len(step.arguments.get("squares", ())))
 
 
-def mark_large_steps(
+def landmarks(
     steps: list[Step], marked: set[Step], uses: Counter[Step], own: Size, most: int, deepest: int
-) -> None:
-    """Mark each step that, counting the unmarked ones under it, is too deep, or large and used twice."""
+) -> list[Step]:
+    """The steps that get a line; the others are written into the lines that use them.
+
+    It marks each step that, counting the unmarked ones under it, is too deep, or large and used twice.
+    """
     size: dict[Step, int] = {}
     depth: dict[Step, int] = {}
     for step in steps:
@@ -66,6 +64,7 @@ def mark_large_steps(
         depth[step] = 1 + max((depth[p] for p in inner), default=0)
         if (uses[step] > 1 and size[step] > most) or depth[step] > deepest:
             marked.add(step)
+    return [step for step in steps if step in marked]
 
 
 def is_named_rule(step: Step) -> bool:

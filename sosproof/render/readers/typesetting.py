@@ -9,6 +9,7 @@ from sosproof.kernel import Theorem
 from sosproof.render.readers import wording
 from sosproof.render.readers.notation import GREEK, Name, Notation
 from sosproof.render.readers.outline import Line, Outline, outline
+from sosproof.render.readers.wording import FULL, USUAL
 
 _SYMBOLS = {letter: "\\" + name for name, letter in GREEK.items() if name != "eps"}
 _SYMBOLS |= {letter.upper(): _SYMBOLS[letter].title() for letter in "γδθλξπσυφψω"}
@@ -107,8 +108,7 @@ class _Latex(Notation):
 
 class _Writer:
     def __init__(self, proof: Theorem, full: bool) -> None:
-        self.notation, self.full = _Latex(proof), full
-        self.room = math.inf if full else wording.ROOM_FOR_FORMULA
+        self.notation, self.room = _Latex(proof), FULL if full else USUAL
 
     def theorem(self, plan: Outline) -> Iterator[str]:
         proof, phrase = plan.proof, self.notation.phrase
@@ -137,28 +137,28 @@ class _Writer:
             yield from self._table(plan.lines, 0)
         else:
             yield f"It is {escaped(wording.labels(plan.results))}."
-        yield rf"\par\smallskip {self.notation.closing(plan.verdict)}\hfill$\square$\hspace*{{0pt}}"
+        yield rf"\par\smallskip {self.notation.closing()}\hfill$\square$\hspace*{{0pt}}"
 
     def _table(self, lines: Sequence[Line], depth: int) -> Iterator[str]:
         indent, phrase = f"{min(depth, 6)}em", self.notation.phrase
-        for left_out, line in wording.abridged(lines, math.inf if self.full else wording.MOST_LINES):
+        for left_out, line in wording.abridged(lines, self.room.lines):
             if left_out:
                 yield rf"\sosunder{{{indent}}}{{\dots\ {left_out:,} more lines}}"
-            formula = phrase(wording.statement(line, wording.ROOM_FOR_FORMULA))
+            formula = phrase(wording.statement(line, USUAL.formula))
             cells = indent, f"({_label(line)})", formula, escaped(wording.reason(line)), wording.degree(line)
             yield r"\sosline" + "".join(f"{{{cell}}}" for cell in cells)
-            remarks = [phrase(remark) for remark in wording.remarks(line, self.room)]
-            if self.full and (whole := phrase(wording.statement(line, math.inf))) != formula:
+            remarks = [phrase(remark) for remark in wording.remarks(line, self.room.formula)]
+            if self.room is FULL and (whole := phrase(wording.statement(line, math.inf))) != formula:
                 remarks.insert(0, whole)  # outside the box, where it can run over a page
             yield from (rf"\sosunder{{{indent}}}{{{remark}}}" for remark in remarks)
             if line.needs_identity:
                 yield from self._identity(line, indent, alone=False)
-            elif self.full:
+            elif self.room is FULL:
                 yield from self._table(line.inside, depth + 1)
 
     def _identity(self, line: Line, indent: str, alone: bool) -> Iterator[str]:
         assert line.identity is not None
-        if not self.full and line.identity.length > wording.ROOM_FOR_IDENTITY:
+        if line.identity.length > self.room.identity:
             yield rf"\sosunder{{{indent}}}{{{escaped(wording.certificate(line, alone))}}}"
             return
         left, rows = (wording.left_side(line, alone),), wording.identity_rows(line)

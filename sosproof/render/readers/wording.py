@@ -1,5 +1,6 @@
 """The words that every format shares, and how much of a long formula is printed."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -8,10 +9,9 @@ from sosproof.algebra.expression import natural_order
 from sosproof.algebra.relation import FALSE
 from sosproof.kernel import Theorem
 from sosproof.render.readers.identity import Reference, counted, gap, is_within
-from sosproof.render.readers.outline import Line, Outline, Phrase
+from sosproof.render.readers.outline import Line, Phrase
 
-LEGEND = "A label in square brackets stands for the larger side of that relation less the smaller."
-ROOM_FOR_FORMULA, ROOM_FOR_IDENTITY, ROOM_FOR_STATEMENT, MOST_LINES = 300, 900, 3_000, 80
+_LEGEND = "A label in square brackets stands for the larger side of that relation less the smaller."
 _MOST_CITED, _LONGEST_REPEATED = 8, 70
 _COMPARISONS = {
     ">=": "is at least",
@@ -21,6 +21,18 @@ _COMPARISONS = {
     "<": "is below",
     "!=": "differs from",
 }
+
+
+class Room(NamedTuple):
+    """How much is printed before the rest is summarised: the lines of one table, and else characters."""
+
+    lines: float = 80
+    formula: float = 300
+    identity: float = 900
+    statement: float = 3_000  # one hypothesis or claim
+
+
+USUAL, FULL = Room(), Room(math.inf, math.inf, math.inf, math.inf)
 
 
 def printable(text: str) -> str:
@@ -70,28 +82,17 @@ def identity_rows(line: Line) -> list[Row]:
 
 
 def left_side(line: Line, alone: bool) -> Expression:
-    if is_within(line.relation, ROOM_FOR_FORMULA if alone else _LONGEST_REPEATED):
+    if is_within(line.relation, USUAL.formula if alone else _LONGEST_REPEATED):
         return gap(line.relation)
     return Reference("reference", value=("claim" if alone else line.label, line.relation.polynomial))
 
 
-def uses_references(lines: Sequence[Line]) -> bool:
-    """Whether the legend is needed."""
-    short = [line for line in lines if line.identity and line.identity.length <= ROOM_FOR_IDENTITY]
-    sides = (
-        side
-        for line in short
-        if line.identity and line.needs_identity
-        for side in (left_side(line, len(lines) == 1), line.identity.right)
-    )
-    return any(isinstance(node, Reference) for side in sides for node in side.walk())
-
-
-def closing(plan: Outline, unfolded: bool) -> list[str]:
-    may_hide_some = unfolded and any(
-        line.unfold or (line.identity and line.identity.length > ROOM_FOR_IDENTITY) for line in plan.lines
-    )
-    return [*([LEGEND] if may_hide_some or uses_references(plan.lines) else []), f"This is {plan.verdict}."]
+def closing(proof: Theorem, has_references: bool) -> list[str]:
+    """The last sentences, with the legend if what was printed needs it."""
+    verdict = f"This is a sum-of-squares proof of degree {proof.degree}."
+    if proof.degree is None:
+        verdict = "This is ordinary real reasoning, so it has no sum-of-squares degree."
+    return [_LEGEND, verdict] if has_references else [verdict]
 
 
 def certificate(line: Line, alone: bool) -> str:
