@@ -5,6 +5,7 @@ from sosproof.certificates.build import signs
 from sosproof.certificates.build.drafting import Draft, for_all_at, have
 from sosproof.certificates.build.notation import matrix, real, vector
 from sosproof.proof import Proof
+from sosproof.rules.derived import mean_of
 
 _MOST_T = {1: 6, 2: 4, 3: 2}  # by dimension; past it the expanded statement takes minutes
 
@@ -18,7 +19,7 @@ def frobenius_contraction(d: int = 2, t: int = 2) -> Proof:
     beta_low, delta_low = draft.assume("beta_low", beta >= 0), draft.assume("Delta_low", delta >= 0)
     contracts = draft.assume("contracts", beta * a.image(v).norm ** t <= delta * v.norm**t, for_all=v)
 
-    at_signs = signs.mean_of([for_all_at(contracts, v, b.image(g)) for g in signs.sign_vectors(d)])
+    at_signs = mean_of([for_all_at(contracts, v, b.image(g)) for g in signs.sign_vectors(d)])
     claim = beta * (a @ b).flat.norm ** t <= signs.gaussian_moment(2 * t) * delta * b.flat.norm**t
     lower, upper = signs.jensen_over_signs(a @ b, t), signs.khintchine(b, t)
     return draft.theorem(

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import starmap
 
 from sosproof import kernel
-from sosproof.algebra import Hypothesis, Monomial, Polynomial, ProofError, Relation, Variable
+from sosproof.algebra import Hypothesis, Polynomial, ProofError, Relation, Variable
 from sosproof.algebra.files import read_text
 from sosproof.certificates.catalog import FOLDER
 from sosproof.kernel import Step
 from sosproof.kernel.messages import brief
 from sosproof.language.written import check_text
 from sosproof.proof import Proof
-from sosproof.rules.multiples import quotient
+from sosproof.rules.multiples import eliminated
 from sosproof.rules.rebuilding import applied
 from sosproof.rules.sums import is_plain, plainly_nonnegative, total
 from sosproof.rules.terms import Argument, Term
@@ -95,24 +96,14 @@ def for_all_at(fact: Step, variables: Iterable[Term], terms: Iterable[Argument])
 
 
 def _sum_for(claim: Relation, facts: Sequence[Step], rules: Sequence[Rewrite]) -> Step | None:
-    rest, parts = claim.polynomial - Polynomial.sum(fact.polynomial for fact in facts), list(facts)
     if claim.kind == "==" and any(fact.kind != "==" for fact in facts):
         return None
     heads = [(next(iter(Term(head).polynomial.terms)), equality) for head, equality in rules]
-    while found := next(((eq, q) for head, eq in heads if (q := _quotient(rest, head, eq))), None):
-        parts.append(kernel.multiply(*found))
-        rest -= parts[-1].polynomial
+    rest, taken = eliminated(claim.polynomial - Polynomial.sum(fact.polynomial for fact in facts), heads)
+    parts = [*facts, *starmap(kernel.multiply, taken)]
     if rest:
         if claim.kind == "==" or not all(c > 0 and is_plain(m) for m, c in rest.terms.items()):
             return None
         parts.append(plainly_nonnegative(rest.terms))
     step = total(parts)
     return step if step.conclusion.implies(claim) else None
-
-
-def _quotient(p: Polynomial, head: Monomial, equality: Step) -> Polynomial:
-    """The multiple of the equality that cancels every term of p which its head divides."""
-    if not all(atom in p.atoms for atom, _ in head):
-        return Polynomial({})
-    lead, divided = equality.polynomial.terms[head], ((quotient(m, head), c) for m, c in p.terms.items())
-    return Polynomial({m: c / lead for m, c in divided if m is not None})

@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra import Expression, Relation
+from sosproof.algebra import Expression
 from sosproof.algebra.evaluation import tables_by_name
 from sosproof.algebra.substitution import instantiator
 from sosproof.certificates.build.covariance import covariance_frobenius_inequality
@@ -20,7 +20,7 @@ from sosproof.certificates.build.systems import corruption
 from sosproof.kernel import Step
 from sosproof.proof import Proof
 from sosproof.rules.arrays import Vector
-from sosproof.rules.terms import Term
+from sosproof.rules.terms import Term, with_sides
 
 CORNERS = [(1, 1), (1, -1), (-1, 1), (-1, -1)]  # isotropic, with bounded variance and kurtosis at 2
 OUTLIER = 1000
@@ -42,8 +42,7 @@ def on_data(proof: Proof, n: int, data: Mapping[str, Any], name: str, comment: s
             return Expression.of(written_out(e.polynomial(), {}))
         return e._replace(operands=tuple(map(shaped, e.operands)))
 
-    sides = [claim.written for claim in proof.claims]
-    claims = [Relation.between(shaped(left), operator, shaped(right)) for left, operator, right in sides]
+    claims = [with_sides(claim, shaped) for claim in proof.claims]
     return Proof(instance.roots, claims, instance.hypotheses, name=name, comment=comment)
 
 

@@ -13,7 +13,7 @@ from sosproof.certificates.build.notation import matrix, mean, points, real, sam
 from sosproof.certificates.build.witnesses import hermite_witness
 from sosproof.proof import Proof
 from sosproof.rules.arrays import Matrix
-from sosproof.rules.derived import square
+from sosproof.rules.derived import mean_of, square
 from sosproof.rules.means import signed_power
 from sosproof.rules.terms import Term
 
@@ -62,7 +62,7 @@ def subspace_recovery(d: int = 3, scales: Sequence[Number | str] = (1, 1), k: in
         few.append(have("few", (mean(w) - gamma) * length**m <= 0, both))
     moment = Term.sum(scaled.image(g).norm ** m for g in signs.sign_vectors(d)) / len(few)
     share = kernel.average(have("chosen", w >= 0, square(w.polynomial), modulo=[(w**2, indicator)]))
-    powered = rules.powering(mean(w), gamma, moment, t, given=[signs.mean_of(few), share, gamma_low])
+    powered = rules.powering(mean(w), gamma, moment, t, given=[mean_of(few), share, gamma_low])
 
     diagonal: list[Rewrite] = [(projector[a][a] ** 2, idempotent[a, a]) for a in range(d)]
     size, error = scaled.flat.norm, projector.less_identity(r).flat.norm

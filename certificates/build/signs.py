@@ -10,6 +10,7 @@ from sosproof import kernel
 from sosproof.algebra import Polynomial
 from sosproof.kernel import Step
 from sosproof.rules.arrays import Matrix
+from sosproof.rules.derived import mean_of
 from sosproof.rules.means import tangent_gap
 from sosproof.rules.sums import plainly_nonnegative
 from sosproof.rules.support import specialised
@@ -19,10 +20,6 @@ from sosproof.rules.terms import Term
 def sign_vectors(d: int) -> list[tuple[int, ...]]:
     """One of each pair g, -g."""
     return [(1, *rest) for rest in product((1, -1), repeat=d - 1)]
-
-
-def mean_of(steps: Sequence[Step]) -> Step:
-    return kernel.add(steps, [fmpq(1, len(steps))] * len(steps))
 
 
 def gaussian_moment(order: int) -> int:

@@ -12,8 +12,9 @@ from sosproof.algebra.atoms import DEFAULT_INDICES, checked_index
 from sosproof.kernel import Step
 from sosproof.rules.derived import product_of, square
 from sosproof.rules.means import am_gm, even_tangent_gap, hurwitz, signed_power, tangent_gap, triangle
+from sosproof.rules.multiples import open_indices
 from sosproof.rules.support import Given, Premises, specialised
-from sosproof.rules.terms import Argument, Term, exponent_of
+from sosproof.rules.terms import Argument, Term, exponent_of, terms_of
 
 Indices = str | Sequence[str] | None  # those averaged over; by default all that the terms have
 
@@ -42,9 +43,7 @@ def cauchy_schwarz(
 
 def holder_product(*factors: Argument, over: Indices = None, given: Given = None) -> Step:
     """`E[f1*...*fm]^m <= E[f1^m]*...*E[fm^m]`. An odd m needs every `f >= 0`."""
-    if not factors:
-        raise InputError("holder_product needs at least one term")
-    fs, m, need = [Term(f) for f in factors], len(factors), Premises("holder_product", given)
+    fs, m, need = terms_of("holder_product", factors), len(factors), Premises("holder_product", given)
     indices = _indices(over, *fs)
     copies = [{i: f"_{i}{k}" for i in indices} for k in range(m)]
     # In the product z_j each factor has another copy of the indices, so its m-th power averages to the bound.
@@ -128,16 +127,12 @@ def _holder_step(f: Polynomial, g: Polynomial, p: int, sign: Step | None, over: 
     there = dict(zip(over, default, strict=True))
     there |= zip((i for i in default if i not in over), (i for i in over if i not in default), strict=True)
     moved = any(old != new for old, new in there.items())
-    if sign and (moved or not sign.polynomial.free_indices <= set(over) or _is_local(sign)):
+    if sign and (moved or not sign.polynomial.free_indices <= set(over) or open_indices(sign)):
         return _general_holder(terms, p, over, sign)
     step = specialised(_schema, [rename(t, there) for t in terms], p, default, indices=len(over))
     if sign:
         return kernel.transitivity(step, sign)
     return kernel.rename(step, {new: old for old, new in there.items()}) if moved else step
-
-
-def _is_local(step: Step) -> bool:
-    return any(h.local for h in step.hypotheses)
 
 
 def _schema(variables: Sequence[Polynomial], p: int, over: Sequence[str]) -> Step:

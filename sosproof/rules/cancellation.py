@@ -1,5 +1,7 @@
 """Raising both sides of an inequality to a power, and cancelling one, within sum-of-squares."""
 
+from collections.abc import Callable
+
 from sosproof import kernel
 from sosproof.algebra import InputError, Polynomial
 from sosproof.kernel import Step
@@ -34,27 +36,23 @@ def power(a: Argument, b: Argument, t: Argument, *, given: Given = None) -> Step
     """`a^t <= b^t` from `a <= b` and, for even t, `a >= 0`."""
     a, b, t, need = Term(a), Term(b), exponent_of(t, "power's t"), Premises("power", given)
     gap = need(a <= b)
-    if t % 2:
-        cofactor = specialised(_even_cofactor, [a.polynomial, b.polynomial], t)
-    else:
-        sign = need(a >= 0)
-        cofactor = _cofactor(sign, sign + gap, t)
+    cofactor = _cofactor(a, b, t, lambda: (sign := need(a >= 0), sign + gap))
     return need.conclude(gap * cofactor, a**t <= b**t, a, b, t)
 
 
 def powering(a: Argument, b: Argument, z: Argument, t: Argument, *, given: Given = None) -> Step:
     """`(a^t - b^t)*Z <= 0` from `(a - b)*Z <= 0` and, for even t, `a >= 0` and `b >= 0`."""
     a, b, z, t, need = Term(a), Term(b), Term(z), exponent_of(t, "powering's t"), Premises("powering", given)
-    if t % 2:
-        cofactor = specialised(_even_cofactor, [a.polynomial, b.polynomial], t)
-    else:
-        cofactor = _cofactor(need(a >= 0), need(b >= 0), t)
+    cofactor = _cofactor(a, b, t, lambda: (need(a >= 0), need(b >= 0)))
     return need.conclude(need((a - b) * z <= 0) * cofactor, (a**t - b**t) * z <= 0, a, b, z, t)
 
 
-def _cofactor(a: Step, b: Step, t: int) -> Step:
-    """`(a^t - b^t)/(a - b) >= 0`."""
-    return total(signed_power(a, k) * signed_power(b, t - 1 - k) for k in range(t))
+def _cofactor(a: Term, b: Term, t: int, signs: Callable[[], tuple[Step, Step]]) -> Step:
+    """`(a^t - b^t)/(a - b) >= 0`. Only an even t asks for the signs of a and b."""
+    if t % 2:
+        return specialised(_even_cofactor, [a.polynomial, b.polynomial], t)
+    x, y = signs()
+    return total(signed_power(x, k) * signed_power(y, t - 1 - k) for k in range(t))
 
 
 def _even_cofactor(pair: list[Polynomial], t: int) -> Step:

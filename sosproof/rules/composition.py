@@ -24,7 +24,7 @@ from sosproof.kernel.messages import brief
 from sosproof.rules.derived import restate
 from sosproof.rules.rebuilding import applied
 from sosproof.rules.sums import combination
-from sosproof.rules.terms import Term
+from sosproof.rules.terms import Term, with_sides
 
 
 def add(first: Theorem, second: Theorem) -> Theorem:
@@ -32,7 +32,7 @@ def add(first: Theorem, second: Theorem) -> Theorem:
         raise InputError(f"a proof can be added to a proof, not to {second!r:.60}")
     step = _stated(first) + _stated(second)
     (a, b), (c, d) = _sides(first.claim), _sides(second.claim)
-    return _theorem([step], [_facing(first.claim, a + c, step.kind, b + d)], first, second)
+    return _theorem(step, _facing(first.claim, a + c, step.kind, b + d), first, second)
 
 
 def multiply(proof: Theorem, factor: Any) -> Theorem:
@@ -40,12 +40,12 @@ def multiply(proof: Theorem, factor: Any) -> Theorem:
     large, small = _sides(proof.claim)
     if isinstance(factor, Theorem):
         step, (a, b) = _stated(proof) * _stated(factor), _sides(factor.claim)
-        return _theorem([step], [((large - small) * (a - b)).compared(step.kind, 0)], proof, factor)
+        return _theorem(step, ((large - small) * (a - b)).compared(step.kind, 0), proof, factor)
     q = Term(_read(proof, [factor])[0])
     if proof.claim.kind != "==" and q.polynomial.is_constant and q.polynomial.constant_term < 0:
         raise ProofError(f"an inequality cannot be multiplied by the negative number {q}")
     step = _stated(proof) * q.polynomial
-    return _theorem([step], [_facing(proof.claim, q * large, step.kind, q * small)], proof)
+    return _theorem(step, _facing(proof.claim, q * large, step.kind, q * small), proof)
 
 
 def substitute(proof: Theorem, named: Mapping[str, Any]) -> Theorem:
@@ -128,20 +128,16 @@ def at_written_terms(relation: Relation, terms: Mapping[Variable, Expression]) -
     plain = Relation(terms_in.substitute(relation.polynomial, polynomials), relation.kind)
     if not relation.is_written:
         return plain
-    left, operator, right = relation.written
     try:
-        written = Relation.between(substituted_in(left, terms), operator, substituted_in(right, terms))
+        written = with_sides(relation, lambda side: substituted_in(side, terms))
     except SosproofError:
         return plain
     return written if written == plain else plain
 
 
 def _written_out(claim: Relation, written_out: Any, at: Mapping[str, int]) -> Relation:
-    left, operator, right = claim.written
     try:
-        return Relation.between(
-            written_out(left.polynomial(), at), operator, written_out(right.polynomial(), at)
-        )
+        return with_sides(claim, lambda side: written_out(side.polynomial(), at))
     except InputError:  # an index cancels between the two sides
         return Relation(written_out(claim.polynomial, at), claim.kind)
 
@@ -208,11 +204,9 @@ def _facing(model: Relation, large: Term, kind: str, small: Term) -> Relation:
     return large.compared(kind, small)
 
 
-def _theorem(roots: Sequence[Step], claims: Sequence[Relation], *sources: Theorem) -> Theorem:
+def _theorem(root: Step, claim: Relation, *sources: Theorem) -> Theorem:
     assumptions = [h for source in sources for h in source.assumptions]
-    return _finished(
-        sources[0], roots, claims, assumptions, [step for source in sources for step in source.domains]
-    )
+    return _finished(sources[0], [root], [claim], assumptions, [d for s in sources for d in s.domains])
 
 
 def _finished(

@@ -1,10 +1,10 @@
 """Short combinations of the primitives."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
 from sosproof.algebra import Hypothesis, Polynomial, ProofError, Relation
-from sosproof.algebra.polynomial import Operand
+from sosproof.algebra.polynomial import ONE, Operand
 from sosproof.kernel import Step, absurd, add, assume, cases, equate, note, product, squares
 
 
@@ -26,6 +26,10 @@ def product_of(steps: Iterable[Step]) -> Step:
     return reduce(product, factors) if factors else constant(1)
 
 
+def mean_of(steps: Sequence[Step]) -> Step:
+    return add(steps, [ONE / len(steps)] * len(steps))
+
+
 def suppose(relation: Relation) -> Step:
     """The assumption of a case, which holds at its own indices only."""
     return assume(Hypothesis(relation, local=True))
@@ -42,9 +46,7 @@ def by_contradiction(claim: Relation, contradiction: Step) -> Step:
     """The claim, from a false constant derived from `suppose(negation(claim))`."""
     p = claim.polynomial
     if claim.kind == "==":
-        return root(
-            cases(suppose(Relation(-p * p, ">=")), absurd(contradiction, Relation(-p * p, ">=")), -p * p), p
-        )
+        return root(by_contradiction(Relation(-p * p, ">="), contradiction), p)
     if claim.kind == ">":
         return cases(absurd(contradiction, claim), suppose(claim), -p)
     return cases(suppose(claim), absurd(contradiction, claim), p)

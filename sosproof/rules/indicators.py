@@ -2,18 +2,17 @@
 
 from collections.abc import Mapping
 from functools import reduce
-from itertools import product
+from itertools import groupby, product
 from math import prod
 
 from sosproof import kernel
-from sosproof.algebra import Atom, Average, InputError, Monomial, Polynomial, ProofError, Relation, Variable
+from sosproof.algebra import Atom, Average, InputError, Polynomial, ProofError, Relation, Variable
 from sosproof.algebra.atoms import monomial
-from sosproof.algebra.polynomial import ONE
 from sosproof.algebra.substitution import map_atoms
 from sosproof.kernel import Step
 from sosproof.kernel.messages import brief
 from sosproof.rules.derived import restate, square
-from sosproof.rules.multiples import opened
+from sosproof.rules.multiples import eliminated, opened
 from sosproof.rules.sums import combination, total
 from sosproof.rules.support import Given, Premises
 
@@ -44,19 +43,9 @@ def boolean(claim: Relation, *, given: Given = None) -> Step:
 
 def reduced(p: Polynomial, facts: Mapping[Variable, Step]) -> tuple[Polynomial, Step]:
     """The multilinear remainder r of p, and the step `p - r == 0`."""
-    multiples = []
-    for z, fact in facts.items():
-        quotient = Polynomial.sum(
-            _with_power(m, z, k).scaled(c) for m, c in p.terms.items() for k in range(dict(m).get(z, 0) - 1)
-        )
-        if quotient:
-            multiples.append(kernel.multiply(fact, quotient))
-            p -= multiples[-1].polynomial
-    return p, total(multiples)
-
-
-def _with_power(m: Monomial, z: Atom, exponent: int) -> Polynomial:
-    return Polynomial({monomial((atom, exponent if atom == z else e) for atom, e in m): ONE})
+    rest, taken = eliminated(p, [(((z, 2),), fact) for z, fact in facts.items()])
+    runs = groupby(taken, key=lambda pair: pair[0])
+    return rest, total(kernel.multiply(fact, Polynomial.sum(q for _, q in run)) for fact, run in runs)
 
 
 def _idempotent(z: Atom) -> Relation:

@@ -6,13 +6,13 @@ from math import prod
 from flint import fmpq
 
 from sosproof import kernel
-from sosproof.algebra import InputError, Polynomial
+from sosproof.algebra import Polynomial
 from sosproof.algebra.gram import Square
 from sosproof.kernel import Step
-from sosproof.rules.derived import constant, product_of, square
+from sosproof.rules.derived import constant, mean_of, product_of, square
 from sosproof.rules.sums import total
 from sosproof.rules.support import Given, Premises, specialised
-from sosproof.rules.terms import Argument, Term, exponent_of
+from sosproof.rules.terms import Argument, Term, exponent_of, terms_of
 
 
 def young(a: Argument, b: Argument, p: Argument, *, given: Given = None) -> Step:
@@ -27,11 +27,11 @@ def young(a: Argument, b: Argument, p: Argument, *, given: Given = None) -> Step
 
 def triangle(p: Argument, *terms: Argument, given: Given = None) -> Step:
     """`(t1 + ... + tr)^p <= r^(p-1)*(t1^p + ... + tr^p)`. An odd p needs every `t >= 0`."""
-    p, parts, need = exponent_of(p, "triangle's p"), _listed("triangle", terms), Premises("triangle", given)
+    p, parts, need = exponent_of(p, "triangle's p"), terms_of("triangle", terms), Premises("triangle", given)
     r = len(parts)
     if p % 2:
         signs = [need(t >= 0) for t in parts]
-        mean = kernel.add(signs, [fmpq(1, r)] * r)
+        mean = mean_of(signs)
         step = kernel.add([tangent_gap(sign, mean, p) for sign in signs], [r ** (p - 1)] * r)
     else:
         step = specialised(_even_triangle, [t.polynomial for t in parts], p)
@@ -41,13 +41,13 @@ def triangle(p: Argument, *terms: Argument, given: Given = None) -> Step:
 
 def am_gm(*terms: Argument, given: Given = None) -> Step:
     """`t1*...*tm <= ((t1 + ... + tm)/m)^m` from every `t >= 0`. Two terms need no signs."""
-    parts, need = _listed("am_gm", terms), Premises("am_gm", given)
+    parts, need = terms_of("am_gm", terms), Premises("am_gm", given)
     m = len(parts)
     if m <= 2:
         step = square((parts[0].polynomial - parts[-1].polynomial) / 2)
     else:
         signs = [need(t >= 0) for t in parts]
-        means = [kernel.add(signs[:k], [fmpq(1, k)] * k) for k in range(1, m + 1)]
+        means = [mean_of(signs[:k]) for k in range(1, m + 1)]
         step = kernel.add([])
         for k in range(1, m):  # the mean of k + 1 terms is where the tangent at the mean of k is taken
             step = kernel.product(step, signs[k]) + tangent_gap(means[k], means[k - 1], k + 1)
@@ -56,7 +56,7 @@ def am_gm(*terms: Argument, given: Given = None) -> Step:
 
 def hurwitz(*terms: Argument) -> Step:
     """`t1*...*tm <= (t1^m + ... + tm^m)/m` for an even number m of terms, of any signs."""
-    parts = _listed("hurwitz", terms)
+    parts = terms_of("hurwitz", terms)
     m = exponent_of(len(parts), "the number of hurwitz's terms", even=True)
     step = specialised(_hurwitz, [t.polynomial for t in parts])
     return Premises("hurwitz").conclude(
@@ -109,9 +109,3 @@ def _hurwitz(terms: Sequence[Polynomial]) -> Step:
                 merged = _weighted_means(earlier, part[k], k, 1)
                 squares += [(w / (2 * k * (k + 1)), q * rest) for w, q in merged]
     return kernel.squares(squares)
-
-
-def _listed(rule: str, terms: Sequence[Argument]) -> list[Term]:
-    if not terms:
-        raise InputError(f"{rule} needs at least one term")
-    return [Term(t) for t in terms]

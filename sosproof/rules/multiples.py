@@ -134,6 +134,24 @@ def quotient(m: Monomial, divisor: Monomial) -> Monomial | None:
     return tuple([item for item in powers.items() if item[1]])
 
 
+def eliminated(
+    p: Polynomial, rules: Sequence[tuple[Monomial, Step]]
+) -> tuple[Polynomial, list[tuple[Step, Polynomial]]]:
+    """p with each monomial eliminated by its equality, and the multiples of those that it lost."""
+
+    def factor(head: Monomial, equality: Step) -> Polynomial:
+        if not all(atom in p.atoms for atom, _ in head):
+            return Polynomial({})
+        lead, divided = equality.polynomial.terms[head], ((quotient(m, head), c) for m, c in p.terms.items())
+        return Polynomial({m: c / lead for m, c in divided if m is not None})
+
+    taken = []
+    while found := next(((equality, q) for head, equality in rules if (q := factor(head, equality))), None):
+        taken.append(found)
+        p -= found[0].polynomial * found[1]
+    return p, taken
+
+
 def content(m: Monomial) -> Counter[Any]:
     """How often each variable occurs, at whatever index and under whatever average."""
     counts: Counter[Any] = Counter()

@@ -1,7 +1,8 @@
 """Running a derivation again: in another process, on other facts, or at other terms."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 from sosproof import kernel
@@ -75,7 +76,7 @@ def applied(theorem: Step, terms: Substitution, proofs: Sequence[Step]) -> Step:
 
 def inlined(theorem: Step, terms: Substitution, proofs: Sequence[Step]) -> Step:
     """The theorem's own steps, run on the terms, with the proofs in place of the hypotheses they conclude."""
-    return _Inliner(terms, proofs, [_MOST_INLINED_STEPS]).result(theorem)
+    return _Inliner(terms, proofs, count()).result(theorem)
 
 
 def rerun(step: Step, premises: Sequence[Step], moved: Callable[[Polynomial], Polynomial]) -> Step:
@@ -99,23 +100,20 @@ def _again(rule: str, premises: Sequence[Step], arguments: Mapping[str, Any]) ->
 class _Inliner:
     """Moves a substitution, and proofs of hypotheses, down to the leaves of a derivation."""
 
-    def __init__(self, terms: Substitution, proofs: Iterable[Step], allowance: list[int]) -> None:
-        self.terms, self.proofs, self.allowance = terms, list(proofs), allowance
-        self.done: dict[Step, Step] = {}
+    def __init__(self, terms: Substitution, proofs: Iterable[Step], spent: Iterator[int]) -> None:
+        self.terms, self.proofs, self.spent = terms, list(proofs), spent
 
     def result(self, root: Step) -> Step:
-        pending = [root]
-        while pending:
-            step = pending[-1]
-            here = step.premises[step.rule in ("substitute", "transitivity", "instantiate") :]
-            if waiting := [premise for premise in here if premise not in self.done]:
-                pending += waiting
-            elif pending.pop() not in self.done:
-                self.allowance[0] -= 1
-                if self.allowance[0] < 0:
-                    raise ProofError("too many steps")
-                self.done[step] = self._step(step, [self.done[premise] for premise in here])
-        return self.done[root]
+        def beside(step: Step) -> Sequence[Step]:
+            """The premises but for a lemma, which has variables and hypotheses of its own."""
+            return step.premises[step.rule in ("substitute", "transitivity", "instantiate") :]
+
+        done: dict[Step, Step] = {}
+        for step in steps_under([root], beside):
+            if next(self.spent) >= _MOST_INLINED_STEPS:
+                raise ProofError("too many steps")
+            done[step] = self._step(step, [done[premise] for premise in beside(step)])
+        return done[root]
 
     def _moved(self, p: Polynomial) -> Polynomial:
         return substitute(p, self.terms)
@@ -132,10 +130,9 @@ class _Inliner:
                     whole = kernel.substitute(lemma, terms)
                     if whole.degree == whole.polynomial.degree:
                         return whole
-                return _Inliner(terms, self.proofs, self.allowance).result(lemma)
+                return _Inliner(terms, self.proofs, self.spent).result(lemma)
             case "transitivity":
-                inner = _Inliner(self.terms, [*premises, *self.proofs], self.allowance)
-                return inner.result(step.premises[0])
+                return _Inliner(self.terms, [*premises, *self.proofs], self.spent).result(step.premises[0])
             case "instantiate" | "define":
                 raise ProofError(f"{step.rule} is not inlined")
         return rerun(step, premises, self._moved)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, reduce
 from numbers import Integral
 
@@ -84,6 +84,18 @@ def _joined(operator: str, parts: Iterable[Argument], neutral: int) -> Term:
     if len(expressions) < 2:
         return Term(expressions[0] if expressions else neutral)
     return Term(Expression(operator, tuple(expressions)))
+
+
+def with_sides(relation: Relation, image: Callable[[Expression], Expression | Polynomial]) -> Relation:
+    """The same comparison, between the images of its sides as they are written."""
+    left, operator, right = relation.written
+    return Relation.between(image(left), operator, image(right))
+
+
+def terms_of(rule: str, values: Sequence[Argument]) -> list[Term]:
+    if not values:
+        raise InputError(f"{rule} needs at least one term")
+    return list(map(Term, values))
 
 
 def constant_of(value: Argument, role: str) -> fmpq:

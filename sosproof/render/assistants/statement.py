@@ -16,6 +16,7 @@ from sosproof.algebra.substitution import placements
 from sosproof.kernel import Step, Theorem
 from sosproof.render.assistants.unrolling import Place, Unroller
 from sosproof.render.readers.wording import is_false
+from sosproof.rules.terms import with_sides
 
 MOST_VARIABLES = 1_000
 LONGEST_SUM = 4_000  # a sum parses as one level of nesting a term, and Coq's stack overflows at 7,000
@@ -143,7 +144,4 @@ def _written_out(relation: Relation, terms: _Terms, size: int, at: Place) -> Rel
             return Expression("/", (Expression("+", points), number(fmpq(size))))
         return e._replace(operands=tuple([out(operand, at) for operand in e.operands]))
 
-    if is_false(relation):
-        return relation
-    left, operator, right = relation.written
-    return Relation.between(out(left, at), operator, out(right, at))
+    return relation if is_false(relation) else with_sides(relation, lambda side: out(side, at))

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator, Mapping
 from typing import NamedTuple
 
 from sosproof import kernel
-from sosproof.algebra import Call, Hypothesis, InputError, Polynomial, Relation, Variable, rational
+from sosproof.algebra import Call, Hypothesis, InputError, Polynomial, Relation, Variable
 from sosproof.algebra.substitution import Substitution, Tables, instantiator, placements
 from sosproof.kernel import Step
 from sosproof.kernel.primitives import supplies
@@ -152,7 +152,7 @@ class Unroller:
                 points = []
                 for position in range(sample.size):
                     points.append((yield first(sample, {**at, arguments["index"]: position})))
-                return kernel.add(points, [1 / rational(sample.size)] * sample.size)
+                return derived.mean_of(points)
             case "transitivity":
                 return (yield from self._discharged(step, sample, at))
         premises = []
