@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from sosproof.algebra.errors import Exhausted, InputError, OutOfTime
 from sosproof.algebra.point_text import point_record
 
 Status = Literal["proved", "unknown", "invalid", "unreadable"]
@@ -85,7 +86,7 @@ class Diagnostic:
     message: str
     theorem: str = ""
     step: str = ""
-    details: Details = field(default=())
+    details: Details = ()
     counterexample: dict[str, Any] | None = None
 
     def __str__(self) -> str:
@@ -110,6 +111,22 @@ class Diagnostic:
             "details": [list(detail) for detail in self.details],
             "counterexample": self.counterexample and point_record(self.counterexample),
         }
+
+
+def diagnosed(error: Exception, span: Span, theorem: str = "", step: str = "") -> Diagnostic:
+    """What is said of the error. It is placed at `span`, unless it has a place of its own."""
+    if isinstance(error, Failure):
+        place, point = error.span or span, error.counterexample
+        return Diagnostic(error.severity, place, error.message, theorem, step, error.details, point)
+    message = "this statement is nested too deeply" if isinstance(error, RecursionError) else str(error)
+    message += "; the rest of the file is not checked" if isinstance(error, Exhausted) else ""
+    return Diagnostic(severity_of(error), span, message, theorem, step)
+
+
+def severity_of(error: Exception) -> Severity:
+    if isinstance(error, OutOfTime):
+        return "unknown"
+    return "unreadable" if isinstance(error, InputError | Exhausted | RecursionError) else "invalid"
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

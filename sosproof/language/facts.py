@@ -9,6 +9,7 @@ from typing import Any
 from sosproof.algebra import Expression, Hypothesis, Relation, Variable
 from sosproof.kernel import Step
 from sosproof.language.diagnostics import Failure, Span
+from sosproof.rules.support import Premises
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Use:
         if self.claim is None:
             raise Failure(f"{self.rule} needs a claim, so it can only stand after `by`", self.span)
         return self.claim
+
+    def needed(self, relation: Relation, steps: list[Step] | None = None) -> Step:
+        """The relation from the steps, by default the facts. Raises MissingFact."""
+        return Premises(self.rule, self.steps if steps is None else steps)(relation)
 
     def terms(self, form: str, *counts: int) -> list[Expression]:
         """The arguments, which must be plain terms, as many as one of the counts (if there are any)."""

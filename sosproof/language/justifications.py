@@ -1,7 +1,7 @@
 """What can follow `by`, apart from search and theorems. Each gives steps that the claim must follow from."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from inspect import signature
 from itertools import permutations, product
 
@@ -12,11 +12,9 @@ from sosproof.kernel import Step
 from sosproof.kernel.messages import brief
 from sosproof.language.diagnostics import Failure
 from sosproof.language.facts import Fact, Use, supposed_by
-from sosproof.rules import MissingFact, combination, linear
+from sosproof.rules import combination, linear
 from sosproof.rules.derived import by_contradiction, negation, product_of, root, square, suppose
 from sosproof.rules.terms import constant_of
-
-Justification = Callable[[Use], list[Step]]
 
 
 class DoesNotFollow(Failure):
@@ -77,20 +75,13 @@ def _times(use: Use) -> list[Step]:
     return [kernel.multiply(step, factor.polynomial()) for step in use.steps]
 
 
-def _needed(use: Use, relation: Relation, facts: list[Step] | None = None) -> Step:
-    step = combination(relation, use.steps if facts is None else facts)
-    if step is None:
-        raise MissingFact(use.rule, relation)
-    return step
-
-
 def _divide(use: Use) -> list[Step]:
     written, strict = use.terms("divide(q) from h, positive", 0, 1), [s for s in use.steps if s.kind == ">"]
     if not written and len(strict) != 1:
         raise Failure("say what to divide by, as in divide(q)", use.span)
     q, p = written[0].polynomial() if written else strict[0].polynomial, use.goal.polynomial
-    positive = _needed(use, q > 0)
-    return [kernel.divide(_needed(use, Relation(q * p, use.goal.kind)), positive, p)]
+    positive = use.needed(q > 0)
+    return [kernel.divide(use.needed(Relation(q * p, use.goal.kind)), positive, p)]
 
 
 def _cases(use: Use) -> list[Step]:
@@ -101,7 +92,7 @@ def _cases(use: Use) -> list[Step]:
             split = -s * s if one.kind == "==" else s
             if one.kind == ">" or other.kind == "==" or other.polynomial != -split:
                 continue
-            inside, outside = (_needed(use, use.goal, [fact.step]) for fact in (first, second))
+            inside, outside = (use.needed(use.goal, [fact.step]) for fact in (first, second))
             if one.kind == "==" and suppose(one).hypotheses <= inside.hypotheses:
                 inside = kernel.transitivity(inside, root(suppose(Relation(split, ">=")), s))
             use.closed |= ({one} - second.supposed) | ({other} - first.supposed)
@@ -117,7 +108,7 @@ def _cases(use: Use) -> list[Step]:
 
 def _contradiction(use: Use) -> list[Step]:
     use.terms("contradiction from h", 0)
-    step, denied = _needed(use, FALSE), suppose(negation(use.goal))
+    step, denied = use.needed(FALSE), suppose(negation(use.goal))
     for supposition in sorted(supposed_by(use.facts), key=str):
         if implied := combination(supposition, [denied]):
             use.closed.add(supposition)
@@ -134,9 +125,9 @@ def _definition(use: Use) -> list[Step]:
     needed = domain(calls[0])
     if needed is not None and calls[0].function == "inverse":  # either sign shows that it is not 0
         signs = [combination(sign * calls[0].arguments[0] > 0, use.steps) for sign in (1, -1)]
-        premises = [_needed(use, needed, [*use.steps, *(step * step for step in signs if step)])]
+        premises = [use.needed(needed, [*use.steps, *(step * step for step in signs if step)])]
     else:
-        premises = [] if needed is None else [_needed(use, needed)]
+        premises = [] if needed is None else [use.needed(needed)]
     return [kernel.define(*premises, call=calls[0], fact=k) for k in range(len(defining_facts(calls[0])))]
 
 
@@ -145,34 +136,30 @@ def _power(use: Use) -> list[Step]:
     if len(use.positional) == 1 and len(use.facts) == 2 and not use.named:
         a, gap = (step.polynomial for step in use.steps)
         return [rules.power(a, a + gap, use.positional[0], given=use.steps)]
-    return _library_rule("power(a, b, t), or power(t) from two facts 0 <= a and a <= b")(use)
+    return _library_rule("power(a, b, t), or power(t) from two facts 0 <= a and a <= b", use)
 
 
-def _library_rule(form: str) -> Justification:
-    function: Callable[..., Step] = getattr(rules, form.partition("(")[0])
+def _library_rule(form: str, use: Use) -> list[Step]:
+    function: Callable[..., Step] = getattr(rules, use.rule)
     parameters = signature(function).parameters
-
-    def apply(use: Use) -> list[Step]:
-        positional = [use.goal, *use.positional] if "claim" in parameters else use.positional
-        named = dict(use.named)
-        try:
-            signature(function).bind(*positional, **named)
-            if {"given", "inside"} & named.keys():
-                raise TypeError
-        except TypeError:
-            raise use.misused(f"{use.rule} has the wrong arguments", form) from None
-        if "given" in parameters:
-            named["given"] = use.steps
-        if "over" in parameters and "over" not in named:
-            terms = [v.polynomial() for v in [*positional, *named.values()] if isinstance(v, Expression)]
-            named["over"] = _averaged(use, terms)
-        step = function(*positional, **named)
-        if "inside" in parameters and use.claim is not None and not combination(use.claim, [step]):
-            sharper = function(*positional, **named, inside=True)
-            return [sharper if combination(use.claim, [sharper]) else step]
-        return [step]
-
-    return apply
+    positional = [use.goal, *use.positional] if "claim" in parameters else use.positional
+    named = dict(use.named)
+    try:
+        signature(function).bind(*positional, **named)
+        if {"given", "inside"} & named.keys():
+            raise TypeError
+    except TypeError:
+        raise use.misused(f"{use.rule} has the wrong arguments", form) from None
+    if "given" in parameters:
+        named["given"] = use.steps
+    if "over" in parameters and "over" not in named:
+        terms = [v.polynomial() for v in [*positional, *named.values()] if isinstance(v, Expression)]
+        named["over"] = _averaged(use, terms)
+    step = function(*positional, **named)
+    if "inside" in parameters and use.claim is not None and not combination(use.claim, [step]):
+        sharper = function(*positional, **named, inside=True)
+        return [sharper if combination(use.claim, [sharper]) else step]
+    return [step]
 
 
 _FORMS = (
@@ -183,7 +170,7 @@ _FORMS = (
     "frobenius_right(B, A, c)", "frobenius_projection(P, B)", "univariate(t)", "interval(t, low, high)",
     "boolean",
 )  # fmt: skip
-JUSTIFICATIONS: dict[str, Justification] = {
+JUSTIFICATIONS: dict[str, Callable[[Use], list[Step]]] = {
     "sum": _sum,
     "linear": _linear,
     "algebra": _algebra,
@@ -196,5 +183,5 @@ JUSTIFICATIONS: dict[str, Justification] = {
     "cases": _cases,
     "contradiction": _contradiction,
     "definition": _definition,
-    **{form.partition("(")[0]: _library_rule(form) for form in _FORMS},
+    **{form.partition("(")[0]: partial(_library_rule, form) for form in _FORMS},
 }

@@ -15,7 +15,7 @@ from sosproof.algebra.bounds import current_limits
 from sosproof.algebra.errors import OutOfMemory
 from sosproof.algebra.files import PathLike, read_text
 from sosproof.algebra.scope import plain_name
-from sosproof.language.diagnostics import Diagnostic, Failure, Source, Span, suggestion
+from sosproof.language.diagnostics import Failure, Source, Span, diagnosed, suggestion
 from sosproof.language.names import Names, placing_errors
 from sosproof.language.statements import Statement, statements
 from sosproof.search.minimize_result import Optimum
@@ -50,8 +50,7 @@ def parse_problem(text: str, name: str = "<text>") -> Problem:
             except OutOfMemory as error:
                 raise LimitError(f"{name}:{statement.span.line}: {error}") from None
             except Failure as failure:
-                place = failure.span or statement.span
-                diagnostic = Diagnostic("unreadable", place, failure.message, details=failure.details)
+                diagnostic = diagnosed(failure, statement.span)
                 raise InputError(str(diagnostic).replace(" error:", "", 1)) from None
     if problem.program.unknowns and not problem.program.requirements:
         raise InputError(f"{name} has unknowns, but no line `require RELATION`")

@@ -21,6 +21,7 @@ from sosproof.rules import combination
 from sosproof.rules.rebuilding import Recipe, cooked, recipe_of
 from sosproof.search.run import worker
 from sosproof.search.run.budget import Budget
+from sosproof.search.run.options import check_search_options
 
 Point = dict[str, Any]
 _REFUTING_SECONDS = 10.0  # a step that has failed already is not worth a longer wait
@@ -32,6 +33,9 @@ class Searcher:
     time_limit: float
     solver: str | None = None
     progress: Callable[[str], None] | None = None
+
+    def __post_init__(self) -> None:
+        check_search_options(self.time_limit, self.solver)
 
     def prove(self, use: Use, hypotheses: Sequence[Fact]) -> Step:
         use.terms("sos", 0)

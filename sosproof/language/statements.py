@@ -14,17 +14,13 @@ from sosproof.algebra.allowance import unmetered
 from sosproof.algebra.syntax import Node
 from sosproof.language.diagnostics import Failure, Source, Span, suggestion
 
-KEYWORDS = (
-    "theorem", "lemma", "import", "real", "param", "sample", "data", "let", "assume", "suppose",
-    "have", "show",
-)  # fmt: skip
 _PROBLEM_WORDS = ("minimize", "maximize", "require")
-_FORMS = {
+_FORMS = {  # by keyword
     **dict.fromkeys(("theorem", "lemma"), "{} NAME"),
-    **dict.fromkeys(("real", "param", "sample", "data"), "{} NAME, NAME"),
-    **dict.fromkeys(("assume", "suppose"), "{} LABEL: RELATION"),
     "import": '{0} NAME, or {0} "FILE"',
+    **dict.fromkeys(("real", "param", "sample", "data"), "{} NAME, NAME"),
     "let": "{} NAME = TERM",
+    **dict.fromkeys(("assume", "suppose"), "{} LABEL: RELATION"),
     "have": "{} LABEL: RELATION by RULE(terms) from LABELS",
     "show": "{} RELATION by RULE(terms) from LABELS",
 }
@@ -43,9 +39,9 @@ class Statement(NamedTuple):
         return self.span.part(node.meta.start_pos, node.meta.end_pos)
 
     def parse(self, start: str = "start") -> Node:
-        if self.keyword not in KEYWORDS:
+        if self.keyword not in _FORMS:
             word = self.span.part(0, len(self.keyword) or 1)
-            hint = suggestion(word.text.lower(), KEYWORDS) or f"; one starts with {', '.join(KEYWORDS)}"
+            hint = suggestion(word.text.lower(), _FORMS) or f"; one starts with {', '.join(_FORMS)}"
             if word.text in _PROBLEM_WORDS:
                 hint = " of a proof; run a problem file with `sosproof solve`"
             raise Failure(f"{word.text!r} starts no statement{hint}", word, severity="unreadable")
@@ -106,14 +102,14 @@ def _blanked(match: re.Match[str]) -> str:
 
 def _starts_a_statement(match: re.Match[str]) -> bool:
     word = match[1]
-    if word in KEYWORDS or word in _PROBLEM_WORDS or word == '"':
+    if word in _FORMS or word in _PROBLEM_WORDS or word == '"':
         return True
     return bool(match[2]) and word not in ("by", "from", "forall") and (bool(match[3]) or _is_misspelt(word))
 
 
 @lru_cache(maxsize=256)
 def _is_misspelt(word: str) -> bool:
-    return bool(get_close_matches(word.lower(), KEYWORDS, cutoff=0.75))
+    return bool(get_close_matches(word.lower(), _FORMS, cutoff=0.75))
 
 
 @cache

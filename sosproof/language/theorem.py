@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from sosproof import kernel
 from sosproof.algebra import Hypothesis, InputError, LimitError, ProofError
 from sosproof.algebra.allowance import check_allowances
-from sosproof.algebra.errors import Exhausted, OutOfTime
+from sosproof.algebra.errors import Exhausted
 from sosproof.algebra.syntax import Node
 from sosproof.kernel import Step
 from sosproof.kernel.messages import brief
-from sosproof.language.diagnostics import Diagnostic, Failure, Skipped, suggestion
+from sosproof.language.diagnostics import Diagnostic, Failure, Skipped, diagnosed, suggestion
 from sosproof.language.facts import Fact, Use, supposed_by
 from sosproof.language.justifications import JUSTIFICATIONS, DoesNotFollow, listing
 from sosproof.language.lemmas import apply_theorem
@@ -78,12 +78,8 @@ class TheoremChecker:
         self.sound = False
         self.is_exhausted |= isinstance(error, Exhausted)
         if not isinstance(error, Skipped):
-            failure = as_failure(error)
             step = (statement.label or "show") if statement.keyword in ("have", "show") else ""
-            place, details, point = failure.span or statement.span, failure.details, failure.counterexample
-            self.diagnostics.append(
-                Diagnostic(failure.severity, place, failure.message, self.name, step, details, point)
-            )
+            self.diagnostics.append(diagnosed(error, statement.span, self.name, step))
 
     def _statement(self, statement: Statement) -> None:
         if statement.keyword == '"':
@@ -252,17 +248,6 @@ class TheoremChecker:
                     report.steps.append(row)
         report.steps.reverse()
         self.diagnostics.reverse()
-
-
-def as_failure(error: Exception) -> Failure:
-    if isinstance(error, Failure):
-        return error
-    if isinstance(error, Exhausted):
-        message = f"{error}; the rest of the file is not checked"
-        return Failure(message, severity="unknown" if isinstance(error, OutOfTime) else "unreadable")
-    if isinstance(error, RecursionError):
-        return Failure("this statement is nested too deeply", severity="unreadable")
-    return Failure(str(error), severity="unreadable" if isinstance(error, InputError) else "invalid")
 
 
 def _mismatch(use: Use, given: Sequence[Step]) -> Failure:

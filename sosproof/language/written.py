@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from importlib.resources import files
 from pathlib import Path
@@ -13,15 +14,14 @@ from sosproof.algebra.allowance import memory_allowance, time_allowance
 from sosproof.algebra.bounds import current_limits
 from sosproof.algebra.errors import Exhausted
 from sosproof.algebra.files import PathLike, read_text
-from sosproof.language.diagnostics import Diagnostic, Failure, Source, Span, suggestion
+from sosproof.language.diagnostics import Failure, Source, Span, diagnosed, severity_of, suggestion
 from sosproof.language.migration import general_domains
 from sosproof.language.names import Names
 from sosproof.language.report import Report
 from sosproof.language.searching import Searcher
 from sosproof.language.statements import Statement, statements
-from sosproof.language.theorem import TheoremChecker, as_failure
+from sosproof.language.theorem import TheoremChecker
 from sosproof.proof import Proof, loads
-from sosproof.search.run.options import check_search_options
 
 Exports = dict[str, Proof | None]
 
@@ -37,8 +37,7 @@ def check_file(
 
     `time_limit` is in seconds, for each step that searches, and for all the rest together.
     """
-    session = _Session(time_limit, solver, progress)
-    session.open_files.append(Path(path).resolve())
+    session = _Session(Searcher(time_limit, solver, progress), [Path(path).resolve()])
     return _FileChecker(session, str(path), Path(path).parent).check(read_text(path))
 
 
@@ -52,20 +51,17 @@ def check_text(
 ) -> Report:
     """The same for the text of a file. Its imports are looked for in `folder`, and in the library."""
     beside = None if folder is None else Path(folder)
-    return _FileChecker(_Session(time_limit, solver), name, beside).check(text)
+    return _FileChecker(_Session(Searcher(time_limit, solver), []), name, beside).check(text)
 
 
+@dataclass
 class _Session:
     """What the files of one run share."""
 
-    def __init__(
-        self, time_limit: float, solver: str | None, progress: Callable[[str], None] | None = None
-    ) -> None:
-        check_search_options(time_limit, solver)
-        self.searcher = Searcher(time_limit, solver, progress)
-        self.open_files: list[Path] = []
-        self.imported: dict[Path, Exports] = {}
-        self.is_exhausted = False
+    searcher: Searcher
+    open_files: list[Path]
+    imported: dict[Path, Exports] = field(default_factory=dict)
+    is_exhausted: bool = False
 
 
 class _FileChecker:
@@ -83,7 +79,7 @@ class _FileChecker:
                 try:
                     self._statement(statement, body)
                 except (Failure, ProofError, InputError, RecursionError, Exhausted) as error:
-                    self._record(as_failure(error), statement.span)
+                    self._record(error, statement.span)
                     self.session.is_exhausted |= isinstance(error, Exhausted)
                 if self.session.is_exhausted:
                     break
@@ -91,11 +87,8 @@ class _FileChecker:
             self._record(Failure("the file has no theorem", severity="unreadable"), Span(source, 0, ""))
         return self.report
 
-    def _record(self, failure: Failure, span: Span) -> None:
-        place = failure.span or span
-        self.report.diagnostics.append(
-            Diagnostic(failure.severity, place, failure.message, details=failure.details)
-        )
+    def _record(self, error: Exception, span: Span) -> None:
+        self.report.diagnostics.append(diagnosed(error, span))
 
     def _statement(self, statement: Statement, body: Sequence[Statement]) -> None:
         if statement.keyword == '"':
@@ -154,7 +147,7 @@ class _FileChecker:
             try:
                 session.imported[key] = {p.name or path.stem: p for p in _frozen(read_text(path))}
             except ProofError as error:
-                raise Failure(f"{path}: {error}", span, severity=as_failure(error).severity) from None
+                raise Failure(f"{path}: {error}", span, severity=severity_of(error)) from None
         elif key not in session.imported:
             text = read_text(path)
             session.open_files.append(key)
