@@ -10,7 +10,7 @@ from sosproof.algebra.files import is_written
 from sosproof.cli import common
 from sosproof.kernel.checking import insist, select
 from sosproof.language.migration import general_domains
-from sosproof.language.report import EXIT_STATUS, Report, summary
+from sosproof.language.report import Report, summary
 from sosproof.proof import Proof, load
 from sosproof.writing import save
 
@@ -43,7 +43,7 @@ def command(file: Path, output: Path | None, time_limit: float, as_json: bool, *
         if is_written(file):
             report = _checked_as_written(file, time_limit, options["solver"])
             if report.errors:
-                common.finish(EXIT_STATUS[report.status], as_json, report.to_json(), str(report))
+                common.report(report, as_json)
             proofs = chosen(report.proofs)
             report.theorems = [theorem for theorem in report.theorems if theorem.proof in proofs]
             names = {proof.name for proof in proofs}

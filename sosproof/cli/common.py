@@ -13,9 +13,15 @@ from sosproof.algebra import InputError, limits
 from sosproof.algebra.bounds import Limits
 from sosproof.algebra.files import reserve_output
 
-PROVED = VALID = 0
-REFUTED = INVALID = 1
-BAD_INPUT, UNKNOWN, FAULT, INTERRUPTED = 2, 3, 70, 130
+VALID = 0
+EXIT_STATUS = {
+    **dict.fromkeys(("proved", "optimal", "bounded", "solved"), VALID),
+    **dict.fromkeys(("refuted", "invalid", "infeasible", "unbounded"), 1),
+    **dict.fromkeys(("error", "unreadable"), 2),
+    **dict.fromkeys(("unknown", "crashed"), 3),
+    "fault": 70,
+    "interrupted": 130,
+}
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
@@ -123,3 +129,8 @@ def finish(status: int, as_json: bool, record: Any, text: str | Callable[[], str
     """Print the record or the text, which may be given as a function, and exit."""
     click.echo(json.dumps(record) if as_json else text if isinstance(text, str) else text())
     raise click.exceptions.Exit(status)
+
+
+def report(answer: Any, as_json: bool) -> NoReturn:
+    """Print the answer, and exit as its status says."""
+    finish(EXIT_STATUS[answer.status], as_json, answer.to_json(), answer.__str__)

@@ -12,7 +12,7 @@ import click
 from sosproof.algebra import InputError, ProofError, SosproofError
 from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.files import keeping_inputs
-from sosproof.cli.common import BAD_INPUT, FAULT, INTERRUPTED, INVALID, UNKNOWN
+from sosproof.cli.common import EXIT_STATUS
 
 # Each is `command` in sosproof.cli.<name>, but for the three in `optimizing`.
 _SUMMARIES = {
@@ -29,6 +29,8 @@ _SUMMARIES = {
     "subspace": "Recover the subspaces that rows of a table lie on.",
 }
 _STATUSES = "Exit status: 0 proved or valid, 1 refuted or invalid, 2 bad input, 3 unknown."
+# An error can be of several kinds, and the first decides.
+_FAILURES = ((InputError, "error"), (OutOfTime, "unknown"), (ProofError, "invalid"))
 
 
 class _Commands(click.Group):
@@ -55,32 +57,27 @@ class _Commands(click.Group):
             with keeping_inputs():
                 status: Any = super().main(args, *rest, **extra)
         except (click.Abort, KeyboardInterrupt):
-            _fail("interrupted", "interrupted", INTERRUPTED, as_json)
+            _fail("interrupted", "interrupted", as_json)
         except click.ClickException as error:
             if not as_json:
                 error.show()
-                sys.exit(BAD_INPUT)
-            _fail("error", error.format_message(), BAD_INPUT, as_json)
-        except InputError as error:
-            _fail("error", str(error), BAD_INPUT, as_json)
-        except OutOfTime as error:
-            _fail("unknown", str(error), UNKNOWN, as_json)
-        except ProofError as error:
-            _fail("invalid", str(error), INVALID, as_json)
+                sys.exit(EXIT_STATUS["error"])
+            _fail("error", error.format_message(), as_json)
         except (SosproofError, MemoryError) as error:
-            _fail("unknown", str(error) or "out of memory", UNKNOWN, as_json)
+            word = next((word for kind, word in _FAILURES if isinstance(error, kind)), "unknown")
+            _fail(word, str(error) or "out of memory", as_json)
         except Exception as error:  # Python's own status would be 1, which here means "refuted"
             traceback.print_exc()
-            _fail("fault", f"a fault in sosproof: {error!r}", FAULT, as_json)
+            _fail("fault", f"a fault in sosproof: {error!r}", as_json)
         sys.exit(status if isinstance(status, int) else 0)
 
 
-def _fail(status: str, message: str, code: int, as_json: bool) -> NoReturn:
+def _fail(status: str, message: str, as_json: bool) -> NoReturn:
     if as_json:
         click.echo(json.dumps({"status": status, "error": message}))
     else:
         click.echo(message if message == status else f"{status}: {message}", err=True)
-    sys.exit(code)
+    sys.exit(EXIT_STATUS[status])
 
 
 @click.group(

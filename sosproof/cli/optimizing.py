@@ -18,12 +18,6 @@ if TYPE_CHECKING:
     from sosproof.search.minimize_result import Optimum
     from sosproof.search.sos_program_result import SosSolution
 
-_STATUSES = {
-    **dict.fromkeys(("optimal", "bounded", "solved"), common.PROVED),
-    **dict.fromkeys(("infeasible", "unbounded"), common.REFUTED),
-    "unknown": common.UNKNOWN,
-}
-
 
 def search_options(function: common.Decorated) -> common.Decorated:
     tolerance = click.option(
@@ -53,7 +47,7 @@ def solve_file(path: Path, aim: str | None, time_limit: float, **options: Any) -
 def report(result: Optimum | SosSolution, output: Path | None, as_json: bool) -> NoReturn:
     if output and result.status not in ("unknown", "unbounded"):
         result.save(output)
-    common.finish(_STATUSES[result.status], as_json, result.to_json(), result.__str__)
+    common.report(result, as_json)
 
 
 def _optimizing(name: str, bound: str) -> click.Command:

@@ -17,13 +17,7 @@ if TYPE_CHECKING:
     from sosproof.search.batch.journal import BatchResult
 
 # A batch exits with the status of the first of these that occurs in it.
-_STATUSES = {
-    "error": common.BAD_INPUT,
-    "refuted": common.REFUTED,
-    "crashed": common.UNKNOWN,
-    "unknown": common.UNKNOWN,
-    "proved": common.PROVED,
-}
+_WORST_FIRST = ("error", "refuted", "crashed", "unknown", "proved")
 
 
 @click.command("prove", cls=common.MathCommand)
@@ -72,7 +66,7 @@ def _prove_claim(claim: str | None, output: Path | None, as_json: bool, options:
         result = prove(claim, progress=show, **options)
     if output and result:
         result.save(output)
-    common.finish(_STATUSES[result.status], as_json, result.to_json(), result.__str__)
+    common.report(result, as_json)
 
 
 def _prove_batch(file: Path, folder: Path, jobs: int, as_json: bool, options: dict[str, Any]) -> None:
@@ -88,9 +82,10 @@ def _prove_batch(file: Path, folder: Path, jobs: int, as_json: bool, options: di
         results = prove_batch(file, folder=folder, jobs=jobs, progress=report, **options)
     counts = Counter(result.status for result in results)
     record = {"counts": counts, "folder": str(folder), "results": [result.to_json() for result in results]}
-    tally = ", ".join(f"{counts[status]} {status}" for status in reversed(_STATUSES) if counts[status])
-    status = next(code for status, code in _STATUSES.items() if counts[status])
-    common.finish(status, as_json, record, f"{tally}; the results are in {folder / 'results.jsonl'}")
+    found = [status for status in _WORST_FIRST if counts[status]]
+    tally = ", ".join(f"{counts[status]} {status}" for status in reversed(found))
+    text = f"{tally}; the results are in {folder / 'results.jsonl'}"
+    common.finish(common.EXIT_STATUS[found[0]], as_json, record, text)
 
 
 def _line(result: BatchResult) -> str:

@@ -13,7 +13,6 @@ from sosproof.kernel.messages import brief
 from sosproof.language.diagnostics import Diagnostic, Status
 from sosproof.proof import Proof
 
-EXIT_STATUS: dict[Status, int] = {"proved": 0, "invalid": 1, "unreadable": 2, "unknown": 3}
 _MOST_ROWS = 60
 
 
