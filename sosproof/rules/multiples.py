@@ -137,7 +137,7 @@ def quotient(m: Monomial, divisor: Monomial) -> Monomial | None:
 def eliminated(
     p: Polynomial, rules: Sequence[tuple[Monomial, Step]]
 ) -> tuple[Polynomial, list[tuple[Step, Polynomial]]]:
-    """p with each monomial eliminated by its equality, and the multiples of those that it lost."""
+    """p with each monomial eliminated by its equality, and each equality and factor subtracted."""
 
     def factor(head: Monomial, equality: Step) -> Polynomial:
         if not all(atom in p.atoms for atom, _ in head):

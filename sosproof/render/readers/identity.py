@@ -234,10 +234,9 @@ def _digits(bits: int) -> int:
 def _power(q: Polynomial, exponent: int) -> _Sum:
     def terms() -> list[Term]:
         content, root = primitive(q)
-        factors = () if root.is_constant else (Expression.of(root),)
-        if exponent > 1:
-            factors = tuple(Expression("^", (base,), exponent) for base in factors)
-        return [Term(content**exponent, factors)] if q else []
+        base = Expression.of(root)
+        power = base if exponent == 1 else Expression("^", (base,), exponent)
+        return [Term(content**exponent, () if root.is_constant else (power,))] if q else []
 
     return _Sum(1, 0 if q.is_constant and exponent == 2 else printed_length(q), terms)
 

@@ -48,15 +48,12 @@ class _Html(Notation):
 
 
 class Writer:
-    """`folded` is the number of characters for all that starts folded.
+    """`anchors` gives each line an id, and each citation a link, for the page's script."""
 
-    `anchors` gives each line an id, and each citation a link, for the page's script.
-    """
-
-    def __init__(self, plan: Outline, room: Room, folded: float, anchors: bool) -> None:
+    def __init__(self, plan: Outline, room: Room, anchors: bool) -> None:
         self.plan, self.room, self.anchors = plan, room, anchors
         self.notation = _Html(plan.proof)
-        self._left = folded
+        self._left = room.folded
         self._ids: dict[Line, str] = {}
 
     def id_of(self, line: Line) -> str:

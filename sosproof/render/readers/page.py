@@ -1,6 +1,5 @@
 """A proof as one web page, which loads nothing, and as the output of a notebook's cell."""
 
-import math
 from base64 import b64encode
 from hashlib import sha256
 from string import Template
@@ -11,9 +10,7 @@ from sosproof.render.readers.markup import Writer, escaped, resource
 from sosproof.render.readers.outline import outline
 from sosproof.render.readers.wording import FULL, USUAL
 
-# A browser slows down past some megabytes, and a notebook stores its outputs in the file.
-_ON_A_PAGE = FULL._replace(lines=5_000), 10_000_000
-_IN_A_NOTEBOOK = USUAL, 200_000
+_ON_A_PAGE = FULL._replace(lines=5_000, folded=10_000_000)  # a browser slows down past some megabytes
 
 
 def html(proof: Theorem, *, full: bool = False) -> str:
@@ -22,7 +19,7 @@ def html(proof: Theorem, *, full: bool = False) -> str:
     Past some megabytes it summarises, unless `full` is set.
     """
     plan = outline(proof)
-    writer = Writer(plan, *((FULL, math.inf) if full else _ON_A_PAGE), anchors=True)
+    writer = Writer(plan, FULL if full else _ON_A_PAGE, anchors=True)
     script = resource("page.js")
     return Template(resource("page.html")).substitute(
         title=escaped(proof.name or " and ".join(map(str, proof.claims))[:80]),
@@ -37,7 +34,7 @@ def html(proof: Theorem, *, full: bool = False) -> str:
 
 def fragment(proof: Theorem) -> str:
     """HTML with no script, in which named rules and long certificates unfold."""
-    writer = Writer(outline(proof), *_IN_A_NOTEBOOK, anchors=False)
+    writer = Writer(outline(proof), USUAL, anchors=False)  # a notebook stores its outputs in the file
     # The last two classes keep MathJax from reading a dollar sign in a name as mathematics.
     opening = '<div class="sosproof tex2jax_ignore mathjax_ignore">'
     return f"{opening}<style>{resource('proof.css')}</style>{writer.theorem()}{writer.argument()}</div>"

@@ -30,9 +30,10 @@ class Room(NamedTuple):
     formula: float = 300
     identity: float = 900
     statement: float = 3_000  # one hypothesis or claim
+    folded: float = 200_000  # all the HTML that starts folded
 
 
-USUAL, FULL = Room(), Room(math.inf, math.inf, math.inf, math.inf)
+USUAL, FULL = Room(), Room(*[math.inf] * len(Room._fields))
 
 
 def printable(text: str) -> str:

@@ -103,3 +103,11 @@ def test_a_label_that_looks_like_a_line_number_stays_apart():
 
 def test_control_characters_never_reach_the_terminal(proofs):
     assert all(row.isprintable() for row in proofs["marked_up"].explain().split("\n"))
+
+
+@pytest.mark.parametrize("to", ["text", "latex", "html"])
+def test_the_legend_is_printed_only_with_a_label_in_brackets(proofs, to):
+    assert "square brackets" not in render.export(proofs["averages"], to, full=True)
+    xs = variables(" ".join(f"x{k}" for k in range(40)))
+    cites_a_long_fact = Proof(kernel.assume(sum(xs) >= 0) + derived.square(xs[0] - 1))
+    assert "square brackets" in render.export(cites_a_long_fact, to)
