@@ -32,8 +32,8 @@ def prove(
 
     Claim and hypotheses are text, SymPy relations or `Relation`s. `variables` declares names, as a list or
     as a map to "real", "param", "sample" or "data". `degree` asks for an SoS proof of at most that degree,
-    and `solver` names a PICOS solver or "scs". `progress` is told of each attempt; by default a terminal
-    shows them.
+    and `solver` is "scs", "clarabel" or a PICOS solver. `progress` is told of each attempt; by default a
+    terminal shows them.
 
     >>> prove("x*y <= 1/4", assume=["x + y == 1"]).status
     'proved'
