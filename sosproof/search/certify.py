@@ -11,10 +11,11 @@ from sosproof.algebra.system import Reading, read
 from sosproof.kernel import Step
 from sosproof.kernel.messages import brief
 from sosproof.proof import Proof
-from sosproof.rules.derived import product_of, restate, root, suppose
+from sosproof.rules.derived import product_of, root, suppose
+from sosproof.search.exact.rewriting import plus_terms, stated
 from sosproof.search.given_squares import read_squares, showing_positivity
 
-_ROUNDING_ERROR = 1e-4
+_ROUNDED = 10**4  # a residual so many times smaller than the claim suggests decimals that were cut off
 _SECONDS_FOR_ZEROS = 30
 
 
@@ -49,15 +50,12 @@ def certify(
         {"squares": squares, "basis": basis, "gram": gram}, reading.variables, "the certificate"
     )
     summands = [_sum_of(own, goal)] if own else []
-    for key, multiplier in (multipliers or {}).items():
-        summands.append(_summand(key, multiplier, reading))
-    total = kernel.add(summands) if len(summands) != 1 else summands[0]
-    if denominator is None:
-        step = (
-            total if goal.is_false and total.conclusion.is_false else _matched(total, goal.polynomial, goal)
-        )
-    else:
-        step = _divided(total, read_squares(denominator, reading.variables, "the denominator"), reading)
+    summands += [_summand(key, multiplier, reading) for key, multiplier in (multipliers or {}).items()]
+    step = kernel.add(summands) if len(summands) != 1 else summands[0]
+    if denominator is not None:
+        step = _divided(step, read_squares(denominator, reading.variables, "the denominator"), reading)
+    elif not (goal.is_false and step.conclusion.is_false):
+        _require_match(step, goal.polynomial, goal)
     if not step.conclusion.implies(goal):
         step = kernel.absurd(step, goal)
     return Proof(step, goal, reading.system)
@@ -81,16 +79,15 @@ def _summand(key: Any, multiplier: Any, reading: Reading) -> Step:
 
 
 def _hypothesis(wanted: Relation, reading: Reading) -> Step:
-    for hypothesis in reading.system:
-        if step := restate(kernel.assume(hypothesis), wanted):
-            return kernel.weaken(step) if step.kind == "==" != wanted.kind else step
+    if step := stated(map(kernel.assume, reading.system), wanted):
+        return kernel.weaken(step) if step.kind == "==" != wanted.kind else step
     raise ProofError(f"the certificate uses {brief(wanted)}, which is not one of the hypotheses")
 
 
-def _matched(total: Step, target: Polynomial, goal: Relation) -> Step:
+def _require_match(total: Step, target: Polynomial, goal: Relation) -> None:
     if residual := target - total.polynomial:
         scale = max(map(abs, target.terms.values()), default=1)
-        rounded = max(map(abs, residual.terms.values())) * int(1 / _ROUNDING_ERROR) < scale
+        rounded = max(map(abs, residual.terms.values())) * _ROUNDED < scale
         raise ProofError(
             f"the certificate sums to {brief(total.polynomial)}, and the claim needs {brief(target)}; "
             f"the residual is {brief(residual)}"
@@ -101,7 +98,6 @@ def _matched(total: Step, target: Polynomial, goal: Relation) -> Step:
         raise ProofError(
             f"the identity holds, but shows only {total.kind} and not {goal.kind}; that takes {cure}"
         )
-    return total
 
 
 def _divided(total: Step, denominator: Sequence[Square], reading: Reading) -> Step:
@@ -109,7 +105,7 @@ def _divided(total: Step, denominator: Sequence[Square], reading: Reading) -> St
     if not denominator:
         raise ProofError("the denominator is zero")
     divisor = kernel.squares(showing_positivity(denominator))
-    _matched(total, divisor.polynomial * goal.polynomial, goal)
+    _require_match(total, divisor.polynomial * goal.polynomial, goal)
     if divisor.kind == ">":
         return kernel.divide(total, divisor, goal.polynomial)
     elsewhere = kernel.divide(total, suppose(divisor.polynomial > 0), goal.polynomial)
@@ -129,12 +125,8 @@ def _by_remainder(goal: Relation, zeros: Sequence[Step]) -> Step | None:
     for zero in zeros:
         quotient, rest = divmod(rest, zero.polynomial.to_flint(atoms))
         multiples.append(kernel.multiply(zero, Polynomial.from_flint(quotient, atoms)))
-    terms = Polynomial.from_flint(rest, atoms).terms
-    if any(c < 0 or any(e % 2 for _, e in m) for m, c in terms.items()):
-        return None
-    halves = [(c, Polynomial({tuple((a, e // 2) for a, e in m): c / c})) for m, c in terms.items()]
-    step = kernel.add([*multiples, kernel.squares(halves)] if halves else multiples)
-    return step if step.conclusion.implies(goal) else None
+    step = plus_terms(multiples, Polynomial.from_flint(rest, atoms))
+    return step if step and step.conclusion.implies(goal) else None
 
 
 def _by_search(reading: Reading, zeros: Sequence[Step]) -> Step:

@@ -12,10 +12,10 @@ from sosproof import kernel
 from sosproof.algebra import Atom, Call, Expression, Monomial, Polynomial, Relation, SosproofError, Variable
 from sosproof.algebra.substitution import map_atoms
 from sosproof.kernel import Step
-from sosproof.rules.derived import constant, product_of, square
 from sosproof.rules.multiples import open_indices
 from sosproof.rules.rebuilding import applied, inlined
 from sosproof.rules.terms import Term
+from sosproof.search.prover.evident import nonnegative
 
 
 class Abstraction:
@@ -83,7 +83,11 @@ class Abstraction:
             self.terms[v] = p
             self._echelon.append((max(rest.terms), rest, Polynomial.of(v) - small))
             small = Polynomial.of(v)
-        if p not in self._signs and not any(isinstance(a, Call) for a in p.atoms) and (sign := evident(e)):
+        if (
+            p not in self._signs
+            and not any(isinstance(a, Call) for a in p.atoms)
+            and (sign := nonnegative(e))
+        ):
             self._signs[p] = (small, sign)
         return small
 
@@ -95,19 +99,3 @@ def _averaged(fact: Step) -> Step:
         return step
     shown = Term(left).averaged(indices).compared(operator, Term(right).averaged(indices))
     return kernel.note(step, shown=shown)
-
-
-def evident(e: Expression) -> Step | None:
-    """`e >= 0`, where e is built from even powers by sums, products and averages."""
-    if e.operator == "number":
-        return constant(e.value) if e.value >= 0 else None
-    if e.operator == "^" and e.value % 2 == 0:
-        return square(e.operands[0].polynomial() ** (e.value // 2))
-    if e.operator not in ("+", "*", "^", "E"):
-        return None
-    parts = [step for step in map(evident, e.operands) if step]
-    if len(parts) < len(e.operands):
-        return None
-    if e.operator == "E":
-        return kernel.average(parts[0], e.value)
-    return kernel.add(parts) if e.operator == "+" else product_of(parts * (e.value or 1))

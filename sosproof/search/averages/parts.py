@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from itertools import combinations, combinations_with_replacement, islice, permutations
 from math import gcd
 from typing import Any, NamedTuple
@@ -27,6 +27,8 @@ from sosproof.rules.multiples import (
     spare_indices,
 )
 from sosproof.search.certificate.parts import Part
+from sosproof.search.exact.rewriting import halved
+from sosproof.search.reductions.goal import is_square
 from sosproof.search.run.budget import Budget
 
 _MOST_PRODUCTS, _LARGEST_BASIS = 3_000, 160
@@ -58,6 +60,7 @@ class Ansatz:
         widths += [len(fact.polynomial.free_indices - fixed) for fact in self.facts]
         self.slots = tuple(islice(spare_indices(fixed), max([effort.slots, *widths]) if any(widths) else 0))
         self.work = 0
+        self._multiples = partial(multiples_near, equalities=self.equalities, fixed=fixed, max_degree=degree)
         self._closed = cache(self._closed_monomial)
 
     def parts(self, most_work: int, budget: Budget) -> list[Part]:
@@ -113,10 +116,7 @@ class Ansatz:
         needs |= dict.fromkeys(need for p in bases if p.facts for need in self._left_by(p, ()))
         met: set[tuple[Monomial, bool]] = set()
         for _ in range(self.effort.rounds):
-            support = [m for m, _ in needs]
-            for multiple in multiples_near(
-                support, self.equalities, self.fixed, self.effort.rewritings, self.degree
-            ):
+            for multiple in self._multiples([m for m, _ in needs], rounds=self.effort.rewritings):
                 needs |= dict.fromkeys((m, sign) for m in multiple.polynomial.terms for sign in (True, False))
             for m, positive in [need for need in needs if need not in met]:
                 met.add((m, positive))
@@ -125,7 +125,7 @@ class Ansatz:
                     for term in (t for key in (None, *dict(view)) for t in by_atom.get(key, ())):
                         if (q := quotient(view, term)) is None:
                             continue
-                        root = _root(q)
+                        root = halved(q) if is_square(q) else None
                         for product, sign in by_term[term]:
                             if monomial_degree(q) > room[product]:
                                 continue
@@ -196,18 +196,14 @@ class Ansatz:
             return []
         support = dict.fromkeys(self.target.terms)
         support |= dict.fromkeys(self._closed(m) for fact in self.equalities for m in fact.polynomial.terms)
-        multiples = multiples_near(support, self.equalities, self.fixed, self.effort.rewritings, self.degree)
+        multiples = self._multiples(support, rounds=self.effort.rewritings)
         support |= dict.fromkeys(m for multiple in multiples for m in multiple.polynomial.terms)
         for product, basis in bases.items():
             for q in {monomial_product(*pair): None for pair in combinations_with_replacement(basis, 2)}:
                 support |= dict.fromkeys(m for m, _ in self._left_by(product, q))
-        multiples += multiples_near(
-            support, self.equalities, self.fixed, self.effort.rewritings - 1, self.degree
-        )
+        multiples += self._multiples(support, rounds=self.effort.rewritings - 1)
         factors: dict[tuple[Step, tuple[str, ...]], list[Polynomial]] = {}
-        for multiple in {
-            multiple.polynomial: multiple for multiple in multiples if multiple.polynomial
-        }.values():
+        for multiple in {m.polynomial: m for m in multiples if m.polynomial}.values():
             factors.setdefault((multiple.fact, multiple.over), []).append(Polynomial({multiple.factor: ONE}))
             self._spend(len(multiple.polynomial.terms))
         return [Part((fact,), tuple(basis), over) for (fact, over), basis in factors.items()]
@@ -215,10 +211,6 @@ class Ansatz:
 
 def degree_of(fact: Step) -> int:
     return fact.polynomial.degree if fact.degree is None else fact.degree
-
-
-def _root(m: Monomial) -> Monomial | None:
-    return None if any(e % 2 for _, e in m) else tuple([(atom, e // 2) for atom, e in m])
 
 
 def _filled(basis: dict[Monomial, None], room: int) -> dict[Monomial, None]:

@@ -11,6 +11,8 @@ from fractions import Fraction
 from math import lcm
 from typing import Any
 
+import numpy as np
+
 from sosproof.algebra import Atom, Average, Call, Hypothesis, Polynomial, Relation, Variable, average
 from sosproof.algebra.functions import call
 from sosproof.algebra.substitution import map_atoms
@@ -42,7 +44,7 @@ def find_repeating_sample(
         masses = [Polynomial.of(Fraction(count * len(counts), sum(counts))) for count in counts]
         if (point := search.on(len(counts), {_MASS: masses})) is not None:
             del point[_MASS.name]
-            return {name: _repeated(value, counts) for name, value in point.items()}
+            return {k: np.repeat(v, counts).tolist() if isinstance(v, list) else v for k, v in point.items()}
     return None
 
 
@@ -70,9 +72,3 @@ def _weighted(relation: Relation) -> Relation:
         return Polynomial.of(atom)
 
     return Relation(map_atoms(relation.polynomial, image), relation.kind)
-
-
-def _repeated(value: Any, counts: Sequence[int]) -> Any:
-    if not isinstance(value, list):
-        return value
-    return [entry for entry, count in zip(value, counts, strict=True) for _ in range(count)]

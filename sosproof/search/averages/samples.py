@@ -9,6 +9,8 @@ from fractions import Fraction
 from itertools import product
 from typing import Any
 
+import numpy as np
+
 from sosproof.algebra import Hypothesis, LimitError, Polynomial, Relation, Variable, fraction, substitute
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.substitution import instantiator, placements
@@ -97,7 +99,7 @@ def _at_size(
             if general and not all(isinstance(value, Fraction) for value in unknowns.values()):
                 break
             if (against := _objection(_instances(general, unknowns), budget)) is None:
-                return {v.name: _nested(entries, n, len(v.indices)) for v, entries in values.items()}
+                return {v.name: np.reshape(own, (n,) * len(v.indices)).tolist() for v, own in values.items()}
             if not against or not all(isinstance(value, Fraction) for value in against.values()):
                 break
             relations += _instances(general, {v: against.get(v.name, Fraction(0)) for v in bound})
@@ -156,13 +158,6 @@ def _value(entry: Polynomial, found: Mapping[str, Any]) -> Any:
     """An entry is linear in the unknowns."""
     moving = (fraction(entry.terms[((v, 1),)]) * found.get(v.name, 0) for v in entry.symbols)
     return sum(moving, fraction(entry.constant_term))
-
-
-def _nested(entries: list[Any], n: int, depth: int) -> Any:
-    size = len(entries) // n
-    return (
-        [_nested(entries[k * size : (k + 1) * size], n, depth - 1) for k in range(n)] if depth else entries[0]
-    )
 
 
 def _is_indicator(v: Variable, h: Hypothesis) -> bool:

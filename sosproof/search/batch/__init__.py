@@ -4,9 +4,9 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import BrokenExecutor, Executor, Future
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -66,11 +66,18 @@ def prove_batch(
             deliver(place, BatchResult(problem.id, "error", {"error": str(problem.failure)}))
         elif journal and (earlier := journal.earlier(problem)) is not None:
             deliver(place, earlier)
-    waiting = {place: problem for place, problem in enumerate(batch) if place not in results}
-    with closing(_finished(waiting, settings, jobs, executor)) as finished:  # type: ignore[type-var]
-        for place, future in finished:
-            result = _received(batch[place], future)
-            deliver(place, journal.record(batch[place], result) if journal else result)
+
+    def attempt_the_rest(submit: Callable[..., Future[Attempt]], at_once: int) -> None:
+        rest = [place for place in range(len(batch)) if place not in results]
+        with closing(_finished(rest, lambda k: submit(_attempt, batch[k], settings), at_once)) as finished:
+            for place, future in finished:
+                result = _received(batch[place], future)
+                deliver(place, journal.record(batch[place], result) if journal else result)
+
+    if executor:
+        with suppress(BrokenExecutor):  # what it leaves behind is run locally
+            attempt_the_rest(executor.submit, len(batch))
+    attempt_the_rest(_in_background, jobs)
     ordered = [results[place] for place in range(len(batch))]
     if journal:
         journal.finish(ordered)
@@ -92,48 +99,32 @@ def _minding_unread_keys(result: BatchResult, problem: BatchProblem) -> BatchRes
 
 
 def _finished(
-    problems: Mapping[int, BatchProblem], settings: Mapping[str, Any], jobs: int, executor: Executor | None
-) -> Iterator[tuple[int, Future[Attempt]]]:
-    """Each problem's future, once it is done. What a broken executor leaves behind is run locally."""
-    done: queue.SimpleQueue[tuple[int, Future[Attempt], bool]] = queue.SimpleQueue()
-    local, remote, running = deque[int](), dict[int, Future[Attempt]](), 0
-
-    def watch(place: int, future: Future[Attempt], is_local: bool) -> Future[Attempt]:
-        future.add_done_callback(lambda _: done.put((place, future, is_local)))
-        return future
-
+    places: Iterable[int], start: Callable[[int], Future[Attempt]], at_once: int
+) -> Generator[tuple[int, Future[Attempt]], None, None]:
+    """Each future, once it is done. `as_completed` would miss one that was cancelled before it began."""
+    done: queue.SimpleQueue[Future[Attempt]] = queue.SimpleQueue()
+    waiting, running = deque(places), dict[Future[Attempt], int]()
     try:
-        for place, problem in problems.items():
-            try:
-                if executor:
-                    remote[place] = watch(place, executor.submit(_attempt, problem, settings), False)
-                    continue
-            except BrokenExecutor:
-                pass
-            local.append(place)
-        while local or remote or running:
-            while local and running < jobs:
-                place, running = local.popleft(), running + 1
-                watch(place, _in_background(problems[place], settings), True)
-            place, future, is_local = done.get()
-            running -= is_local
-            remote.pop(place, None)
-            if not is_local and not future.cancelled() and isinstance(future.exception(), BrokenExecutor):
-                local.append(place)
-            else:
-                yield place, future
+        while waiting or running:
+            while waiting and len(running) < at_once:
+                future = start(place := waiting.popleft())
+                running[future] = place
+                future.add_done_callback(done.put)
+            future = done.get()
+            yield running.pop(future), future
     finally:
-        for future in remote.values():
+        for future in running:
             future.cancel()
 
 
-def _in_background(problem: BatchProblem, settings: Mapping[str, Any]) -> Future[Attempt]:
+def _in_background(function: Callable[..., Attempt], *arguments: Any) -> Future[Attempt]:
     """A thread is enough, since the search has a process of its own; a daemon, so Ctrl-C need not wait."""
     future: Future[Attempt] = Future()
+    future.set_running_or_notify_cancel()
 
     def work() -> None:
         try:
-            future.set_result(_attempt(problem, settings))
+            future.set_result(function(*arguments))
         except BaseException as error:
             future.set_exception(error)
 
@@ -155,6 +146,8 @@ def _received(problem: BatchProblem, future: Future[Attempt]) -> BatchResult:
     try:
         details, text, seconds = future.result()
         proof = checked_against(loads_one(text or ""), problem) if details["status"] == "proved" else None
+    except BrokenExecutor:
+        raise
     except InputError as error:
         return BatchResult(problem.id, "error", {"error": str(error)})
     except Exception as error:

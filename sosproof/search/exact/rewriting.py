@@ -1,16 +1,20 @@
-"""Moving a goal along an equality: what the reductions that use one up have in common."""
+"""Taking polynomials apart, and moving a fact along an equality."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import count
+from itertools import count, product
+from typing import TypeVar
 
 from flint import fmpq
 
 from sosproof import kernel
-from sosproof.algebra import Atom, Call, Monomial, Polynomial, Variable
+from sosproof.algebra import Atom, Call, Monomial, Polynomial, Relation, Variable
 from sosproof.algebra.functions import calls_in
+from sosproof.algebra.relation import defining_facts
 from sosproof.kernel import Step
-from sosproof.rules.derived import product_of, square
+from sosproof.rules.derived import product_of, restate, square
+
+Key = TypeVar("Key")
 
 
 def quotient(p: Polynomial, divisor: Polynomial) -> Polynomial:
@@ -25,12 +29,29 @@ def rewritten(step: Step, p: Polynomial, equality: Step) -> Step:
     return step + kernel.multiply(equality, quotient(p - step.polynomial, equality.polynomial))
 
 
+def stated(facts: Iterable[Step], *wanted: Relation) -> Step | None:
+    """The first of the relations that a fact concludes, up to a factor."""
+    return next(filter(None, (restate(f, relation) for relation, f in product(wanted, facts))), None)
+
+
+def defined(call: Call, *in_domain: Step) -> list[Step]:
+    """The facts that fix the call's value."""
+    return [kernel.define(*in_domain, call=call, fact=k) for k in range(len(defining_facts(call)))]
+
+
+def grouped(p: Polynomial, split: Callable[[Monomial], tuple[Key, Monomial]]) -> dict[Key, Polynomial]:
+    """`split` gives a monomial's group, and what is left of it there."""
+    parts: dict[Key, dict[Monomial, fmpq]] = {}
+    for m, c in p.terms.items():
+        key, rest = split(m)
+        parts.setdefault(key, {})[rest] = c
+    return {key: Polynomial(terms) for key, terms in parts.items()}
+
+
 def coefficients(p: Polynomial, atom: Atom) -> list[Polynomial]:
     """Of the powers of the atom, from the constant one up."""
-    parts: dict[int, dict[Monomial, fmpq]] = {}
-    for m, c in p.terms.items():
-        parts.setdefault(dict(m).get(atom, 0), {})[tuple(f for f in m if f[0] != atom)] = c
-    return [Polynomial(parts.get(k, {})) for k in range(1 + max(parts, default=0))]
+    parts = grouped(p, lambda m: (dict(m).get(atom, 0), tuple(f for f in m if f[0] != atom)))
+    return [parts.get(k, Polynomial({})) for k in range(1 + max(parts, default=0))]
 
 
 def cleared(p: Polynomial, call: Call) -> tuple[Polynomial, int]:
@@ -63,12 +84,23 @@ def vanishing(p: Polynomial, definitions: Mapping[Call, Step], last: Step | None
     return rewritten(multiple, p, definitions[calls[-1]])
 
 
+def halved(m: Monomial) -> Monomial:
+    """The largest monomial whose square divides m."""
+    return tuple([(atom, e // 2) for atom, e in m if e > 1])
+
+
 def monomial_sign(m: Monomial, signs: Mapping[Atom, Step]) -> Step:
     """`m >= 0`, from the signs of the atoms that have odd powers."""
-    half = tuple((atom, e // 2) for atom, e in m if e > 1)
-    return product_of(
-        [square(Polynomial({half: fmpq(1)}))] * bool(half) + [signs[atom] for atom, e in m if e % 2]
-    )
+    squared = [square(Polynomial({half: fmpq(1)}))] if (half := halved(m)) else []
+    return product_of(squared + [signs[atom] for atom, e in m if e % 2])
+
+
+def plus_terms(steps: Sequence[Step], p: Polynomial, signs: Mapping[Atom, Step] = {}) -> Step | None:
+    """The sum of the steps and of p, if each term of p is plainly nonnegative."""
+    if any(c < 0 or any(e % 2 and atom not in signs for atom, e in m) for m, c in p.terms.items()):
+        return None
+    terms = [monomial_sign(m, signs) for m in p.terms]
+    return kernel.add([*steps, *terms], [*[fmpq(1)] * len(steps), *p.terms.values()])
 
 
 def fresh_variables(letter: str, number: int, atoms: Iterable[Atom]) -> list[Variable]:
@@ -79,10 +111,7 @@ def fresh_variables(letter: str, number: int, atoms: Iterable[Atom]) -> list[Var
 
 
 def homogeneous_parts(p: Polynomial, weights: Mapping[Atom, int] = {}) -> dict[int, Polynomial]:
-    parts: dict[int, dict[Monomial, fmpq]] = {}
-    for m, c in p.terms.items():
-        parts.setdefault(sum(e * weights.get(a, 1) for a, e in m), {})[m] = c
-    return {degree: Polynomial(terms) for degree, terms in parts.items()}
+    return grouped(p, lambda m: (sum(e * weights.get(a, 1) for a, e in m), m))
 
 
 @lru_cache(maxsize=256)

@@ -2,7 +2,7 @@
 
 from itertools import chain, count, pairwise
 
-from flint import fmpq, fmpq_poly
+from flint import fmpq, fmpq_mpoly, fmpq_poly
 
 Interval = tuple[fmpq, fmpq]
 
@@ -18,7 +18,7 @@ def isolating_intervals(p: fmpq_poly) -> list[Interval]:
         signs = [value > 0 for q in sturm if (value := q(x))]
         return sum(a != b for a, b in pairwise(signs))
 
-    bound = fmpq(2 + (max(map(abs, p.coeffs())) / abs(p[p.degree()])).ceil())
+    bound = cauchy_bound(p)
     pending, found = [(-bound, changes(-bound), bound, changes(bound))], []
     while pending:
         low, at_low, high, at_high = pending.pop()
@@ -30,6 +30,11 @@ def isolating_intervals(p: fmpq_poly) -> list[Interval]:
             at_cut = changes(cut)
             pending += [(cut, at_cut, high, at_high), (low, at_low, cut, at_cut)]
     return found
+
+
+def cauchy_bound(p: fmpq_poly | fmpq_mpoly) -> fmpq:
+    """More than the size of every root of a polynomial in one variable."""
+    return fmpq(2 + max((abs(c / p.leading_coefficient()) for c in p.coeffs()), default=fmpq(0)).ceil())
 
 
 def narrowed(p: fmpq_poly, interval: Interval, bits: int) -> Interval:

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpq_poly
 
 from sosproof.algebra import Atom, Polynomial, Relation, Variable
-from sosproof.search.exact.points import GENERATOR, Point
-from sosproof.search.exact.roots import isolating_intervals
+from sosproof.search.exact.roots import cauchy_bound
+from sosproof.search.points.exact_solutions import points_on_line
 
-_MOST_TERMS, _MOST_DEGREE = 300, 12
+_MOST_TERMS, _MOST_DEGREE = 300, 12  # of an equation; its resultants grow quickly with both
 _ROOT = Variable("s")
 
 
@@ -123,21 +123,20 @@ class Branches:
             return None
         # The objective has a limit, and a finite one is a root of this polynomial's leading coefficient in t.
         levels = (objective.top - self.ring.gen(self.level) * objective.bottom).resultant(defining, place)
-        floor = -_beyond_roots(_coefficients(levels, self.time)[-1])
+        floor = -cauchy_bound(_coefficients(levels, self.time)[-1])
         signed = [(floor * objective.bottom - objective.top) * objective.bottom]
         signed += [value.top * value.bottom for value in others[: len(self.relations)]]
         watched = [p.resultant(defining, place) for p in (defining.derivative(place), *bottoms, *signed)]
-        far = max(map(_beyond_roots, [_coefficients(defining, place)[-1], *watched]))
+        far = max(map(cauchy_bound, [_coefficients(defining, place)[-1], *watched]))
 
-        def at_far(p: fmpq_mpoly) -> list[fmpq]:
-            return [c(*[far] * self.ring.nvars()) for c in _coefficients(p, place)]
-
-        root, section = Polynomial.of(_ROOT), fmpq_poly(at_far(defining))
-        factors = (fmpq_poly(factor) for factor, _ in section.factor()[1])
-        points = [
-            Point({_ROOT: GENERATOR}, f, k) for f in factors for k in range(len(isolating_intervals(f)))
-        ]
-        falls, *constraints = (Polynomial.sum(root**k * c for k, c in enumerate(at_far(p))) for p in signed)
+        root = Polynomial.of(_ROOT)
+        section, falls, *constraints = (
+            Polynomial.sum(
+                root**k * c(*[far] * self.ring.nvars()) for k, c in enumerate(_coefficients(p, place))
+            )
+            for p in (defining, *signed)
+        )
+        points = points_on_line({_ROOT: fmpq(0)}, {_ROOT: fmpq(1)}, [section], 1)
         for number, point in enumerate(sorted(points, key=lambda point: point.enclosed(root))):
             pairs = zip(constraints, self.relations, strict=True)
             if point.sign(falls) == 1 and all(point.decides(Relation(p, r.kind)) for p, r in pairs):
@@ -170,10 +169,3 @@ def _coefficients(p: fmpq_mpoly, place: int) -> list[fmpq_mpoly]:
     for m, c in p.terms():
         groups[m[place]][(*m[:place], 0, *m[place + 1 :])] = c
     return list(map(p.context().from_dict, groups))
-
-
-def _beyond_roots(p: fmpq_mpoly) -> fmpq:
-    """More than the size of every root of a polynomial in one variable, by Cauchy's bound."""
-    if p.is_zero():
-        return fmpq(1)
-    return fmpq(2 + (max(map(abs, p.coeffs())) / abs(p.leading_coefficient())).ceil())

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from math import prod
 
-from flint import fmpq, fmpq_poly
+from flint import fmpq
 
 from sosproof.algebra import Atom, Polynomial
 from sosproof.algebra.substitution import map_atoms
-from sosproof.search.exact.points import GENERATOR, Point
+from sosproof.search.exact.points import Point
 from sosproof.search.exact.rewriting import coefficients
-from sosproof.search.exact.roots import isolating_intervals
+from sosproof.search.points.exact_solutions import points_on_line
 
 
 def completions(
@@ -42,15 +42,12 @@ def completions(
         solutions.append((atom, linear))
     if not equations:
         return
-    last = fmpq_poly([c.constant_term for c in coefficients(equations[0], unknowns[0])])
-    for factor, _ in sorted(last.factor()[1], key=lambda found: found[0].degree()):
-        point = Point({**fixed, unknowns[0]: GENERATOR}, factor)
+    for point in points_on_line({**fixed, unknowns[0]: fmpq(0)}, {unknowns[0]: fmpq(1)}, equations[:1], 1):
         for atom, (rest, slope) in reversed(solutions):
-            divisor, inverse, _ = point.value(slope).xgcd(factor)
-            point = point.moved(
-                {**point.coordinates, atom: -point.value(rest) * inverse / divisor[0] if inverse else 0}
-            )
-        yield from (Point(point.coordinates, factor, k) for k in range(len(isolating_intervals(factor))))
+            divisor, inverse, _ = point.value(slope).xgcd(point.minimal)
+            value = -point.value(rest) * inverse / divisor[0] if inverse else 0
+            point = point.moved({**point.coordinates, atom: value})
+        yield point
 
 
 def _eliminate(equations: list[Polynomial], atom: Atom) -> list[Polynomial] | None:

@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 from flint import fmpq, fmpq_mpoly, fmpq_poly
 
-from sosproof.algebra import Polynomial, Relation, variable
+from sosproof.algebra import Polynomial, variable
 from sosproof.sdp.program import Floats
 from sosproof.search.exact.numbers import exact_floats, roundings
 from sosproof.search.points.branches import Branches
@@ -26,8 +26,9 @@ def escaping_curve(candidates: Candidates, budget: Budget, along_axes: bool = Fa
     for x in _far_points(candidates, along_axes):
         for curve in _curves_towards(x, origins):
             along = _along(candidates.objective, candidates, curve)
+            signs = ((r, _along(r.polynomial, candidates, curve)) for r in candidates.relations)
             if along.degree() > 0 > along.leading_coefficient() and all(
-                _holds_eventually(r, _along(r.polynomial, candidates, curve)) for r in candidates.relations
+                r.allows(p.leading_coefficient()) for r, p in signs
             ):
                 t = variable("t")
                 stated = (centre + radius * p for p, (centre, radius) in zip(curve, scaling, strict=True))
@@ -100,7 +101,3 @@ def _along(p: Polynomial, candidates: Candidates, curve: Curve) -> fmpq_poly:
     return sum(
         (prod([at[a] ** e for a, e in m], start=fmpq_poly([c])) for m, c in p.terms.items()), fmpq_poly(0)
     )
-
-
-def _holds_eventually(relation: Relation, along: fmpq_poly) -> bool:
-    return relation.allows(along.leading_coefficient() if along else 0)

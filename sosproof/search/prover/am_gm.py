@@ -13,16 +13,17 @@ from scipy import optimize, sparse
 
 from sosproof import kernel
 from sosproof.algebra import Call, Monomial, Polynomial, Variable
-from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
 from sosproof.rules.derived import product_of, square
 from sosproof.search.certificate.bases import exponents
 from sosproof.search.exact.lattice import orthogonal_lattice
-from sosproof.search.exact.rewriting import monomial_sign, vanishing
+from sosproof.search.exact.rewriting import defined, monomial_sign, plus_terms, vanishing
 from sosproof.search.reductions.goal import Goal
 from sosproof.search.reductions.radicals import take_roots
 
-_MOST_PAIRS, _MOST_FACTORS = 4000, 128
+_MOST_PAIRS = 4000  # of a positive and a negative term; each is an unknown of the linear program
+_MOST_FACTORS = 128  # in one mean; its proof has polynomials of that many times the degree
+_MOST_BITS = 60  # of a coefficient; the linear program sees it as a float
 
 
 def is_beyond_squares(goal: Goal) -> bool:
@@ -33,14 +34,8 @@ def is_beyond_squares(goal: Goal) -> bool:
 def by_means(goal: Goal) -> Step | None:
     if not all(isinstance(a, Variable) and not a.indices and a in goal.signs for a in goal.atoms):
         return None
-    unit = next(
-        (
-            h
-            for h in goal.equalities
-            if len((h.polynomial + 1).terms) == 1 and sum(h.polynomial.terms.values()) == 0
-        ),
-        None,
-    )
+    units = (h for h in goal.equalities if list((h.polynomial + 1).terms.values()) == [1])
+    unit = next(units, None)  # a product that is 1
     if (shares := _shares(goal, unit)) is None:
         return None
 
@@ -53,25 +48,21 @@ def by_means(goal: Goal) -> Step | None:
             return None
         steps.append(kernel.add([_am_gm(counts, sign(mean), unit)], [1 / scale]))
     left = goal.target - Polynomial.sum(step.polynomial for step in steps)
-    proof = kernel.add([*steps, *map(sign, left.terms)], [ONE] * len(steps) + list(left.terms.values()))
-    return proof if proof.conclusion.implies(goal.claim) else None
+    proof = plus_terms(steps, left, goal.signs)
+    return proof if proof and proof.conclusion.implies(goal.claim) else None
 
 
 def _shares(goal: Goal, unit: Step | None) -> dict[Monomial, dict[Monomial, fmpq]] | None:
     """For each negative term, how much of each positive one covers it."""
     terms = list(goal.target.terms.items())
     positive, negative = ([k for k, (_, c) in enumerate(terms) if c * side > 0] for side in (1, -1))
-    if (
-        not 0 < len(positive) * len(negative) <= _MOST_PAIRS
-        or sum(c for _, c in terms) < 0
-        or goal.target.height_bits > 60
-    ):
+    is_small = 0 < len(positive) * len(negative) <= _MOST_PAIRS and goal.target.height_bits <= _MOST_BITS
+    if not is_small or sum(c for _, c in terms) < 0:
         return None
     places = exponents(goal.target, goal.atoms)
     if unit:  # exponents count only up to multiples of the product's
-        places = places @ orthogonal_lattice(
-            [exponents(unit.polynomial + 1, goal.atoms)[0].tolist()]
-        ).T.astype(int)
+        normal = exponents(unit.polynomial + 1, goal.atoms)
+        places = places @ orthogonal_lattice(normal.tolist()).T.astype(int)
     lifted = np.column_stack([np.ones(len(terms), dtype=int), places])
     # The unknowns are the shares, and then what is left of each positive term.
     cover = sparse.kron(sparse.eye(len(negative)), lifted[positive].T)
@@ -111,7 +102,7 @@ def _am_gm(counts: dict[Step, int], mean: Step, unit: Step | None) -> Step:
         counts = Counter({term: count // 2 for term, count in counts.items() if count > 1})
         for u, v in zip(odd[::2], odd[1::2], strict=True):
             call = Call("sqrt", [u.polynomial * v.polynomial])
-            root, definition = (kernel.define(u * v, call=call, fact=k) for k in range(2))
+            root, definition = defined(call, u * v)
             claim = u.polynomial + v.polynomial >= 2 * root.polynomial
             gap = take_roots(claim, u + v, square(u.polynomial - v.polynomial), definition)
             gaps.append(kernel.add([gap], [2**level]))

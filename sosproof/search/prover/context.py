@@ -7,9 +7,10 @@ from sosproof import kernel
 from sosproof.algebra import Call, Hypothesis, InputError, Polynomial, Relation, Variable
 from sosproof.algebra.functions import calls_in
 from sosproof.algebra.point_text import point_text
-from sosproof.algebra.relation import defining_facts, domain
+from sosproof.algebra.relation import domain
 from sosproof.kernel import Step
 from sosproof.rules.derived import restate
+from sosproof.search.exact.rewriting import defined
 from sosproof.search.points.counterexample import Counterexample, Refuter
 from sosproof.search.prover.chain import Options
 from sosproof.search.prover.strategy import Prover, efforts
@@ -42,15 +43,12 @@ class Context:
         calls = calls_in([claim.polynomial, *(h.relation.polynomial for h in usable)])
         return [*map(kernel.assume, usable), *(fact for call in calls for fact in self.definitions[call])]
 
-    def _has_points(self, claim: Relation) -> bool:
-        relations = [claim, *(h.relation for h in self.hypotheses)]
-        return not any(h.for_all for h in self.hypotheses) and not any(
-            v.indices for r in relations for v in r.symbols
-        )
-
     def refuter(self, claim: Relation) -> Refuter | None:
-        relations = [h.relation for h in self._usable()]
-        return Refuter(claim, relations, self.admits) if self._has_points(claim) else None
+        """None where a counterexample would be no mere point."""
+        symbols = claim.symbols.union(*(h.relation.symbols for h in self.hypotheses))
+        if any(h.for_all for h in self.hypotheses) or any(v.indices for v in symbols):
+            return None
+        return Refuter(claim, [h.relation for h in self._usable()], self.admits)
 
     def decide(self, claims: Sequence[Relation], budget: Budget) -> Step | Counterexample | None:
         """A proof of one of the claims, or a counterexample to the last, which the others imply."""
@@ -113,24 +111,16 @@ class Context:
 
     def _in_domain(self, call: Call, budget: Budget) -> list[Step] | Counterexample | None:
         needed, p = domain(call), call.arguments[0]
-        premises: list[Step] = []
-        known: list[Step] = []
-        if needed is not None:
-            budget.report(f"showing that {needed}")
-            claims = [p > 0, p < 0, needed] if call.function == "inverse" else [needed]
-            outcome = self._for_all(self._bound_in(call)).decide(claims, budget)
-            if not isinstance(outcome, Step):
-                return outcome
-            known, premises = (
-                [outcome],
-                [
-                    restate(outcome, needed)
-                    or kernel.note(outcome * outcome, outcome, name="a nonzero denominator")
-                ],
-            )
-            self.domains += premises
-        facts = [kernel.define(*premises, call=call, fact=k) for k in range(len(defining_facts(call)))]
-        return known + (_bounds_of_abs(p, *facts) if call.function == "abs" else facts)
+        if needed is None:
+            return _bounds_of_abs(p, *defined(call)) if call.function == "abs" else defined(call)
+        budget.report(f"showing that {needed}")
+        claims = [p > 0, p < 0, needed] if call.function == "inverse" else [needed]
+        known = self._for_all(self._bound_in(call)).decide(claims, budget)
+        if not isinstance(known, Step):
+            return known
+        premise = restate(known, needed) or kernel.note(known * known, known, name="a nonzero denominator")
+        self.domains.append(premise)
+        return [known, *defined(call, premise)]
 
 
 def _bounds_of_abs(p: Polynomial, sign: Step, square: Step) -> list[Step]:

@@ -1,9 +1,9 @@
 """Claims whose sign shows in how they are written, such as a sum of squares of any size."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sosproof import kernel
-from sosproof.algebra import Expression, Relation
+from sosproof.algebra import Expression, Polynomial, Relation
 from sosproof.kernel import Step
 from sosproof.rules.derived import constant, product_of, square
 
@@ -15,23 +15,23 @@ def evident(claim: Relation, facts: Sequence[Step]) -> Step | None:
     larger, smaller = (right, left) if "<" in operator else (left, right)
     if smaller.operator not in ("number", "-") or not (bound := smaller.polynomial()).is_constant:
         return None
-    step = _nonnegative(larger, {fact.polynomial: fact for fact in facts})
+    step = nonnegative(larger, {fact.polynomial: fact for fact in facts})
     if step is None or bound.constant_term > 0:
         return None
     step = step + constant(-bound) if bound else step
     return step if step.conclusion.implies(claim) else None
 
 
-def _nonnegative(e: Expression, facts: dict[object, Step]) -> Step | None:
+def nonnegative(e: Expression, facts: Mapping[Polynomial, Step] = {}) -> Step | None:
+    """`e >= 0`, where e is built from even powers and the facts by sums, products and averages."""
     if e.operator == "number":
         return constant(e.value) if e.value >= 0 else None
     if e.operator == "^" and e.value % 2 == 0:
         return square(e.operands[0].polynomial() ** (e.value // 2))
-    if e.operator in ("+", "*"):
-        steps = []
-        for operand in e.operands:
-            if (step := _nonnegative(operand, facts)) is None:
-                return facts.get(e.polynomial()) if facts else None
-            steps.append(step)
-        return kernel.add(steps) if e.operator == "+" else product_of(steps)
+    if e.operator in ("+", "*", "^", "E"):
+        steps = [step for operand in e.operands if (step := nonnegative(operand, facts))]
+        if len(steps) == len(e.operands):
+            if e.operator == "E":
+                return kernel.average(steps[0], e.value)
+            return kernel.add(steps) if e.operator == "+" else product_of(steps * (e.value or 1))
     return facts.get(e.polynomial()) if facts else None

@@ -1,23 +1,21 @@
 """Using the factors of the target, and those of an equality."""
 
 from sosproof import kernel
-from sosproof.algebra import Atom, Call, Polynomial, Relation
+from sosproof.algebra import Call, Polynomial, Relation
 from sosproof.kernel import Step
 from sosproof.rules.derived import product_of, root, square, suppose
 from sosproof.search.exact.rewriting import factors, quotient, rewritten
 from sosproof.search.reductions.goal import NO_DEGREE, Goal, Reduction
 
-_MOST_TERMS = 1000
+_MOST_TERMS = 1000  # factoring cannot be interrupted, and may take long on more
 _MOST_FREE_SPLITS = 9  # so few cases that each can have the whole effort
 
 
 def drop_signed_factors(goal: Goal) -> Reduction | None:
     """Take out the squares and the facts that divide the target."""
-    if goal.target.is_constant or len(goal.target.terms) > _MOST_TERMS:
-        return None
     facts = {fact.polynomial: fact for fact in goal.facts if fact.kind in (">", goal.claim.kind)}
     known: list[Step] = []
-    for factor, k in factors(goal.target)[1]:
+    for factor, k in _factors_of(goal.target):
         if fact := facts.get(factor) or facts.get(-factor):
             known += [fact] * k
         elif k > 1 and goal.claim.kind == ">=":
@@ -34,24 +32,18 @@ def drop_signed_factors(goal: Goal) -> Reduction | None:
 
 def each_factor(goal: Goal) -> Reduction | None:
     """The factors may each be nonnegative, as those of a^3 + b^3 + c^3 - 3*a*b*c are."""
-    if goal.target.is_constant or len(goal.target.terms) > _MOST_TERMS:
+    if not (pieces := _simple_factors(goal.target)):
         return None
-    unit, found = factors(goal.target)
-    if len(found) < 2 or any(k > 1 for _, k in found):
-        return None
-    pieces = [found[0][0] * unit, *(factor for factor, _ in found[1:])]
+    pieces[0] *= factors(goal.target)[0]
     goals = [goal.child(Relation(piece, goal.claim.kind), goal.facts) for piece in pieces]
     return Reduction("factor by factor", goals, lambda *steps: product_of(steps), share=0.5)
 
 
 def split_on_factor(goal: Goal) -> Reduction | None:
     """The target's simplest factor is nonnegative or negative, and the rest must have the same sign."""
-    if goal.claim.kind != ">=" or goal.target.is_constant or len(goal.target.terms) > _MOST_TERMS:
+    if goal.claim.kind != ">=" or not (found := _simple_factors(goal.target)):
         return None
-    found = factors(goal.target)[1]
-    if len(found) < 2 or any(k > 1 for _, k in found):
-        return None
-    first = min((factor for factor, _ in found), key=lambda p: (p.total_degree, len(p.terms)))
+    first = min(found, key=lambda p: (p.total_degree, len(p.terms)))
     rest = quotient(goal.target, first)
     signs = [suppose(Relation(first, ">=")), suppose(Relation(-first, ">"))]
     goals = [
@@ -65,10 +57,11 @@ def split_on_factor(goal: Goal) -> Reduction | None:
 
 def split_equality(goal: Goal) -> Reduction | None:
     """If a product is zero, then its first factor is, or else the rest."""
-    splits = [(h, found) for h in goal.equalities if len(found := _factors_of(h)) > 1]
+    splits = [(h, found) for h in goal.equalities if len(found := _factors_of(h.polynomial)) > 1]
     if not splits:
         return None
-    piecewise = [split for split in splits if any(map(_is_piecewise, split[0].polynomial.atoms))]
+    calls = goal.calls("abs", "min", "max", "sqrt")
+    piecewise = [split for split in splits if not split[0].polynomial.atoms.isdisjoint(calls)]
     # A function that counts against the claim must be split; the bounds on the others may be enough.
     h, found = min(piecewise or splits, key=lambda split: not _counts_against(split[0], goal))
     first = found[0][0] ** found[0][1]
@@ -93,7 +86,7 @@ def _by_vanishing(h: Step, first: Polynomial) -> tuple[Polynomial, list[Step]]:
 
 def _by_order(goal: Goal, h: Step, first: Polynomial) -> tuple[Polynomial, list[Step]] | None:
     """Of two nonnegative factors with product zero, the smaller is zero."""
-    known = {fact.polynomial: fact for fact in goal.facts if fact.kind != "=="}
+    known = goal.inequalities
     left, right = (known.get(p) or known.get(-p) for p in (first, quotient(h.polynomial, first)))
     if left is None or right is None:
         return None
@@ -111,9 +104,11 @@ def _counts_against(h: Step, goal: Goal) -> bool:
     return own is not None and (goal.target.terms.get(((own, 1),), 0) > 0) == (own.function == "min")
 
 
-def _factors_of(h: Step) -> list[tuple[Polynomial, int]]:
-    return factors(h.polynomial)[1] if len(h.polynomial.terms) <= _MOST_TERMS else []
+def _factors_of(p: Polynomial) -> list[tuple[Polynomial, int]]:
+    return factors(p)[1] if p.atoms and len(p.terms) <= _MOST_TERMS else []
 
 
-def _is_piecewise(atom: Atom) -> bool:
-    return isinstance(atom, Call) and atom.function != "inverse"
+def _simple_factors(p: Polynomial) -> list[Polynomial]:
+    """All the factors, if there are several and none is repeated."""
+    found = _factors_of(p)
+    return [factor for factor, _ in found] if {k for _, k in found} == {1} and found[1:] else []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
 from itertools import combinations
 
 import numpy as np
@@ -12,12 +12,13 @@ from flint import fmpq
 from scipy import optimize
 
 from sosproof import kernel
-from sosproof.algebra import Atom, Monomial, Polynomial, Relation
+from sosproof.algebra import Atom, Call, Monomial, Polynomial, Relation
 from sosproof.algebra.expression import natural_order
 from sosproof.kernel import Step
 from sosproof.search.certificate.symmetry import Symmetry
 
 NO_DEGREE = "no degree"  # the stage of a goal whose proof will be part of one that has no degree
+_MOST_TO_PRUNE = 40  # inequalities; each takes a least-squares problem over all the others
 
 
 class Goal:
@@ -43,13 +44,18 @@ class Goal:
 
     @cached_property
     def atoms(self) -> list[Atom]:
-        return sorted(
-            self.target.atoms.union(*(fact.polynomial.atoms for fact in self.facts)), key=natural_order
-        )
+        return sorted(self.target.atoms.union(*(f.polynomial.atoms for f in self.facts)), key=natural_order)
 
     @cached_property
     def equalities(self) -> list[Step]:
         return [fact for fact in self.facts if fact.kind == "=="]
+
+    @cached_property
+    def inequalities(self) -> dict[Polynomial, Step]:
+        return {fact.polynomial: fact for fact in self.facts if fact.kind != "=="}
+
+    def calls(self, *functions: str) -> list[Call]:
+        return [atom for atom in self.atoms if isinstance(atom, Call) and atom.function in functions]
 
     @cached_property
     def needs_strictness(self) -> bool:
@@ -58,8 +64,8 @@ class Goal:
     @cached_property
     def generators(self) -> list[Step]:
         """The inequalities that do not plainly follow from the others."""
-        kept = [fact for fact in self.facts if fact.kind != "==" and fact.polynomial]
-        for fact in reversed(kept.copy()) if len(kept) <= 40 else ():
+        kept = [fact for p, fact in self.inequalities.items() if p]
+        for fact in reversed(kept.copy()) if len(kept) <= _MOST_TO_PRUNE else ():
             if _plainly_follows(fact.polynomial, [other.polynomial for other in kept if other is not fact]):
                 kept.remove(fact)
         return kept
@@ -77,8 +83,7 @@ class Goal:
     @cached_property
     def signs(self) -> dict[Atom, Step]:
         """The facts that say of one atom that it is nonnegative or positive."""
-        inequalities = [fact for fact in self.facts if fact.kind != "==" and len(fact.polynomial.terms) == 1]
-        return {a: fact for fact in inequalities for a in fact.polynomial.atoms if fact.polynomial == a}
+        return {a: fact for a in self.atoms if (fact := self.inequalities.get(Polynomial.of(a)))}
 
     @cached_property
     def intervals(self) -> dict[Atom, tuple[Step, Step]]:
@@ -101,7 +106,7 @@ class Reduction:
 
     name: str
     goals: Sequence[Goal]
-    finish: Callable[..., Step]
+    finish: Callable[..., Step] = lambda step: step
     share: float = 1.0
     replaces: bool = False
 
@@ -118,6 +123,17 @@ class Reduction:
             lambda *steps: self.finish(further.finish(*steps[:count]), *steps[count:]),
             self.share * further.share,
         )
+
+
+def repeated(goal: Goal, once: Callable[[Goal], Reduction | None]) -> Reduction | None:
+    """A reduction to one goal, applied for as long as it applies."""
+    done: list[Reduction] = []
+    while reduction := once(goal):
+        (goal,) = reduction.goals
+        done.insert(0, reduction)
+    if not done:
+        return None
+    return replace(done[0], finish=lambda step: reduce(lambda s, last: last.finish(s), done, step))
 
 
 def discharge(lemma: Step, facts: Iterable[Step]) -> Step:
@@ -158,9 +174,7 @@ def _plainly_follows(p: Polynomial, others: Sequence[Polynomial]) -> bool:
         return False
     related = [q for q in others if q.total_degree <= p.total_degree]
     pairs = [(a, b) for a, b in combinations(related, 2) if a.total_degree + b.total_degree <= p.total_degree]
-    signed = {
-        atom for q in others if q.total_degree == 1 and list(q.terms.values()) == [1] for atom in q.atoms
-    }
+    signed = {a for q in others if q.total_degree == 1 and list(q.terms.values()) == [1] for a in q.atoms}
     is_few = len(pairs) <= 300 and sum(len(a.terms) * len(b.terms) for a, b in pairs) <= 3000
     generators = related + [a * b for a, b in pairs if is_few]
     monomials = list({m: None for q in (p, *generators) for m in q.terms})

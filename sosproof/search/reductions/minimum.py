@@ -26,10 +26,7 @@ def lower_to_minimum(goal: Goal, explorer: Explorer, minima: Sequence[Minimum]) 
     points = [p for m in minima[:4] for p in explorer.candidates(m.x) if explorer.is_feasible(p)]
     if not points:
         return None
-    best = points[0]
-    for point in points:
-        if abs(point.enclosed(goal.target)) < abs(best.enclosed(goal.target)):
-            best = point
+    best = min(points, key=lambda point: abs(point.enclosed(goal.target)))
     least = best.value(goal.target)
     if best.sign(goal.target) != 1:
         return None

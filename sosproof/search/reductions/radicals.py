@@ -13,13 +13,12 @@ from sosproof.search.reductions.goal import NO_DEGREE, Goal, Reduction
 
 def square_away(goal: Goal) -> list[Reduction]:
     """For a nonnegative s with s^2 == r, the target is A + B*s, and B has one sign or the other."""
-    signs = {fact.polynomial: fact for fact in goal.facts if fact.kind != "=="}
     found: list[Reduction] = []
     for atom in reversed(goal.atoms):
-        for h in goal.equalities if Polynomial.of(atom) in signs and atom in goal.target.atoms else ():
+        for h in goal.equalities if atom in goal.signs and atom in goal.target.atoms else ():
             parts = coefficients(h.polynomial, atom)
             if len(parts) == 3 and not parts[1] and parts[2].is_constant and len(goal.atoms) > 1:
-                found += _squared(goal, atom, h, -parts[0] / parts[2], signs[Polynomial.of(atom)])
+                found += _squared(goal, atom, h, -parts[0] / parts[2], goal.signs[atom])
     # The less is left to square, the better.
     found.sort(key=lambda reduction: len(reduction.goals[-1].target.atoms))
     return found[:1] + [replace(reduction, share=reduction.share / 2) for reduction in found[1:3]]

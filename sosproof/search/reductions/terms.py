@@ -13,14 +13,17 @@ from sosproof.algebra.functions import calls_in
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.algebra.relation import defining_facts
 from sosproof.kernel import Step
-from sosproof.rules.derived import constant, product_of, restate, square
+from sosproof.rules.derived import constant, product_of, square
 from sosproof.search.exact.rewriting import (
     all_cleared,
     coefficients,
+    defined,
     fresh_variables,
+    grouped,
     homogeneous_parts,
-    monomial_sign,
+    plus_terms,
     rewritten,
+    stated,
     vanishing,
 )
 from sosproof.search.reductions.denominators import Denominator, divided
@@ -37,24 +40,23 @@ class _NotStated(Exception):
     """A denominator's sign is unknown, or an earlier reduction has rewritten a definition."""
 
 
-class _Definitions:
-    """The equations and signs of a goal's roots and reciprocals."""
+def _needed(goal: Goal, relation: Relation) -> Step:
+    if step := stated(goal.facts, relation):
+        return step
+    raise _NotStated
 
-    def __init__(self, goal: Goal) -> None:
-        self.facts = goal.facts
-        self.equations = {call: self._stated(defining_facts(call)[-1]) for call in calls_in([goal.target])}
 
-    def _stated(self, relation: Relation) -> Step:
-        if step := next(filter(None, (restate(fact, relation) for fact in self.facts)), None):
-            return step
-        raise _NotStated
+def _definition(goal: Goal, call: Call) -> Step:
+    return _needed(goal, defining_facts(call)[-1])
 
-    def sign(self, call: Call) -> Step:
-        value, argument = Polynomial.of(call), call.arguments[0]
-        if call.function == "sqrt":
-            return self._stated(value >= 0)
-        positive = constant(argument) if argument.is_constant else self._stated(argument > 0)
-        return rewritten(square(value) * positive, value, self.equations[call])
+
+def _sign(goal: Goal, call: Call) -> Step:
+    """That a root or a reciprocal is nonnegative."""
+    value, argument = Polynomial.of(call), call.arguments[0]
+    if call.function == "sqrt":
+        return _needed(goal, value >= 0)
+    positive = constant(argument) if argument.is_constant else _needed(goal, argument > 0)
+    return rewritten(square(value) * positive, value, _definition(goal, call))
 
 
 def _equation(value: Polynomial, t: Variable) -> Polynomial | None:
@@ -68,11 +70,12 @@ def _equation(value: Polynomial, t: Variable) -> Polynomial | None:
 
 def _by_calls(p: Polynomial) -> dict[Polynomial, Polynomial]:
     """The coefficient of each product of calls."""
-    groups: dict[Monomial, dict[Monomial, fmpq]] = {}
-    for m, c in p.terms.items():
+
+    def split(m: Monomial) -> tuple[Polynomial, Monomial]:
         calls = tuple(factor for factor in m if isinstance(factor[0], Call))
-        groups.setdefault(calls, {})[tuple(factor for factor in m if factor not in calls)] = c
-    return {Polynomial({calls: ONE}): Polynomial(terms) for calls, terms in groups.items()}
+        return Polynomial({calls: ONE}), tuple(factor for factor in m if factor not in calls)
+
+    return grouped(p, split)
 
 
 def is_sum_of_terms(goal: Goal) -> bool:
@@ -80,11 +83,7 @@ def is_sum_of_terms(goal: Goal) -> bool:
     if any(atom.free_indices for atom in goal.atoms):
         return False
     functions = {atom.function for atom in goal.atoms if isinstance(atom, Call)}
-    return (
-        bool(functions)
-        and functions <= {"sqrt", "inverse"}
-        and len(_by_calls(goal.target).keys() - {_UNIT}) > 1
-    )
+    return set() < functions <= {"sqrt", "inverse"} and len(_by_calls(goal.target).keys() - {_UNIT}) > 1
 
 
 def is_long_sum(goal: Goal) -> bool:
@@ -106,7 +105,8 @@ def name_terms(goal: Goal) -> list[Reduction]:
 
 
 def _named(goal: Goal) -> list[Reduction]:
-    definitions, groups = _Definitions(goal), _by_calls(goal.target)
+    definitions = {call: _definition(goal, call) for call in calls_in([goal.target])}
+    groups = _by_calls(goal.target)
     target, values = groups.pop(_UNIT, Polynomial({})), dict[Variable, Polynomial]()
     relations, proofs, constants = list[Relation](), list[Step](), list[Step]()
     for (value, slope), t in zip(groups.items(), fresh_variables("t", len(groups), goal.atoms), strict=True):
@@ -114,14 +114,14 @@ def _named(goal: Goal) -> list[Reduction]:
             return []
         equation /= equation.content * (1 if equation.terms[max(equation.terms)] > 0 else -1)
         parts = coefficients(equation, t)
-        zero = vanishing(Polynomial.sum(c * value**k for k, c in enumerate(parts)), definitions.equations)
+        zero = vanishing(Polynomial.sum(c * value**k for k, c in enumerate(parts)), definitions)
         if len(parts) == 2 and parts[1].is_constant:  # such as a root squared
             target -= slope * parts[0] / parts[1]
             constants.append(kernel.multiply(zero, slope / parts[1]))
             continue
         target, values[t] = target + slope * t, value
         (m,) = value.terms
-        signs = [definitions.sign(call) for call, power in m if isinstance(call, Call) for _ in range(power)]
+        signs = [_sign(goal, call) for call, power in m if isinstance(call, Call) for _ in range(power)]
         relations += [Polynomial.of(t) >= 0, equation.equals(0)]
         proofs += [product_of(signs), zero]
     if not values:
@@ -157,10 +157,9 @@ def _is_named(t: Variable, goal: Goal) -> bool:
 def drop_positive_terms(goal: Goal) -> Reduction | None:
     """A claim with room to spare may hold without the roots and fractions that only help it."""
     signs = dict(goal.signs)
-    for call in calls_in([goal.target]):
+    for call in filter(goal.target.atoms.__contains__, goal.calls("inverse")):
         with suppress(_NotStated):
-            if call.function == "inverse":
-                signs[call] = _Definitions(goal.child(Polynomial.of(call) >= 0, goal.facts)).sign(call)
+            signs[call] = _sign(goal, call)
     dropped = {
         m: c
         for m, c in goal.target.terms.items()
@@ -172,15 +171,12 @@ def drop_positive_terms(goal: Goal) -> Reduction | None:
     gone = set(calls_in([goal.target])).difference(calls_in([rest]))
     if not gone:
         return None
-    child = goal.child(
-        Relation(rest, goal.claim.kind), [f for f in goal.facts if gone.isdisjoint(f.polynomial.atoms)]
-    )
+    facts = [fact for fact in goal.facts if gone.isdisjoint(fact.polynomial.atoms)]
+    child = goal.child(Relation(rest, goal.claim.kind), facts)
     return Reduction(
         "without its positive terms",
         [child],
-        lambda step: kernel.add(
-            [step, *(monomial_sign(m, signs) for m in dropped)], [ONE, *dropped.values()]
-        ),
+        lambda step: plus_terms([step], Polynomial(dropped), signs),
         share=0.5,
     )
 
@@ -189,21 +185,18 @@ def _at_ones(p: Polynomial) -> fmpq:
     return sum(p.terms.values(), ZERO)
 
 
+def _shape(p: Polynomial) -> Counter[object]:
+    """What renaming the variables leaves unchanged."""
+    return Counter((abs(c), *sorted(e for _, e in m)) for m, c in p.terms.items())
+
+
 def _pivot(goal: Goal) -> tuple[Call, list[Step]] | None:
     """A root to multiply by, with any new facts, so that the terms can be rational where equality holds."""
     groups, t = _by_calls(goal.target), Variable("the term")
-    equations = [_equation(value, t) for value in groups]
-    if any(equation is None or len(coefficients(equation, t)) == 2 for equation in equations):
+    equations = [p for value in groups if (p := _equation(value, t)) and len(coefficients(p, t)) != 2]
+    if len(equations) < len(groups):
         return None
-    shapes = [
-        frozenset(
-            Counter(
-                (abs(c), tuple(sorted(e for _, e in m))) for m, c in (equation * slope).terms.items()
-            ).items()
-        )
-        for equation, slope in zip(equations, groups.values(), strict=True)
-        if equation
-    ]
+    shapes = [_shape(p * slope) for p, slope in zip(equations, groups.values(), strict=True)]
     lone = [value for value, shape in zip(groups, shapes, strict=True) if shapes.count(shape) == 1]
     # A lone term is usually one side of the inequality, so its sign is the rarer one.
     signs = Counter(_at_ones(slope) > 0 for slope in groups.values())
@@ -211,7 +204,6 @@ def _pivot(goal: Goal) -> tuple[Call, list[Step]] | None:
     roots = [call for value in lone for call in calls_in([value]) if call.function == "sqrt"]
     if roots:
         return roots[0], []
-    assert equations[0]
     parts = coefficients(equations[0], t)
     radicand = -parts[0] * parts[2]
     size = constant(abs(_at_ones(radicand)) or 1)
@@ -222,15 +214,13 @@ def _pivot(goal: Goal) -> tuple[Call, list[Step]] | None:
     elif fmpz((value := size.polynomial.constant_term).p * value.q).is_square():
         return None
     call = Call("sqrt", [size.polynomial])
-    return call, [kernel.define(size, call=call, fact=k) for k in range(2)]
+    return call, defined(call, size)
 
 
 def _named_times(goal: Goal, root: Call, new: list[Step]) -> list[Reduction]:
     goal = goal.child(goal.claim, [*goal.facts, *new])
-    definitions = _Definitions(goal.child(Relation(Polynomial.of(root), ">="), goal.facts))
-    sign, radicand = definitions.sign(root), root.arguments[0]
-    known = (restate(fact, radicand > 0) for fact in goal.facts)
-    if positive := constant(radicand) if radicand.is_constant else next(filter(None, known), None):
-        sign = take_roots(sign.polynomial > 0, sign, positive, definitions.equations[root])
+    sign, radicand = _sign(goal, root), root.arguments[0]
+    if positive := constant(radicand) if radicand.is_constant else stated(goal.facts, radicand > 0):
+        sign = take_roots(sign.polynomial > 0, sign, positive, _definition(goal, root))
     multiplied = divided(goal, [Denominator((((sign,), (ONE, _UNIT)),))])
     return [multiplied.then(named) for named in _named(multiplied.goals[0])]

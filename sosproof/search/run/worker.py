@@ -11,6 +11,7 @@ import gc
 import math
 import os
 import pickle
+import pkgutil
 import queue
 import signal
 import subprocess
@@ -21,6 +22,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import IO, Any
 
 from sosproof.algebra import SosproofError, limits
@@ -32,7 +34,7 @@ from sosproof.search.run.progress import on_a_terminal
 _GRACE_SECONDS = 0.5  # for a search to notice the deadline itself, which saves starting a new worker
 _SECONDS_TO_START = 30  # on a busy machine, with nothing in its caches
 _SECONDS_FOR_ONE_IMPORT, _SECONDS_BETWEEN_SIGNS = 1.0, 0.1
-_BYTES_CHECKED_PER_SECOND = 1.5e6
+_BYTES_CHECKED_PER_SECOND = 1.5e6  # of a pickled proof, which the kernel replays on arrival
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sosproof.search.run.worker import serve; serve()"
 
@@ -120,23 +122,23 @@ class _Worker:
             # A fixed hash seed and one thread make a search repeat itself exactly.
             env=_ONE_THREAD | dict(os.environ) | {"PYTHONHASHSEED": "0"},
         )
+        assert self.process.stdin and self.process.stdout
+        self.requests, self.replies = self.process.stdin, self.process.stdout
         self.messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
         threading.Thread(target=self._listen, daemon=True).start()
 
     def _listen(self) -> None:
-        assert self.process.stdout
-        with self.process.stdout:
-            _forward(self.process.stdout.fileno(), self.messages)
+        with self.replies:
+            _forward(self.replies.fileno(), self.messages)
         self.messages.put(("lost", "the search process died, perhaps for lack of memory"))
 
     def send(self, message: Any) -> None:
-        def write(stream: IO[bytes] | None) -> None:
+        def write() -> None:
             with suppress(OSError, ValueError):  # a dead worker shows as "lost"
-                assert stream
-                _write(stream, message)
+                _write(self.requests, *message)
 
         # In a thread, since a full pipe would block past the deadline while the worker starts.
-        threading.Thread(target=write, args=(self.process.stdin,), daemon=True).start()
+        threading.Thread(target=write, daemon=True).start()
 
     def receive(self, deadline: float) -> tuple[str, Any]:
         while (wait := deadline - time.monotonic()) > 0:
@@ -148,8 +150,7 @@ class _Worker:
         self.process.kill()
         self.process.wait()
         with suppress(OSError):
-            assert self.process.stdin
-            self.process.stdin.close()
+            self.requests.close()
 
 
 _idle: list[_Worker] = []
@@ -171,7 +172,7 @@ def _stop_idle_workers() -> None:
             worker.stop()
 
 
-def _write(stream: IO[bytes], message: Any) -> None:
+def _write(stream: IO[bytes], *message: Any) -> None:
     stream.write(pickle.dumps(message))
     stream.flush()
 
@@ -187,7 +188,7 @@ def serve() -> None:
     """The worker's main loop."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and stops this process
     gc.set_threshold(100_000)  # a search makes many small objects and few cycles; each full pass is slow
-    replies = os.fdopen(os.dup(1), "wb")
+    send = partial(_write, os.fdopen(os.dup(1), "wb"))
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # solvers print
     # On Windows, loading NumPy hangs while a thread reads the standard input, so jobs come by a copy.
     requests = os.dup(0)
@@ -198,14 +199,10 @@ def serve() -> None:
         _forward(requests, jobs)
         os._exit(0)
 
-    def send(kind: str, content: Any) -> None:
-        _write(replies, (kind, content))
-
     threading.Thread(target=listen, daemon=True).start()
     sys.meta_path.insert(0, _ImportSigns(send))
     while True:
-        job, ends_at, least = jobs.get()
-        send(*_do(job, ends_at, least, send))
+        send(*_do(send, *jobs.get()))
 
 
 class _ImportSigns:
@@ -220,12 +217,10 @@ class _ImportSigns:
             self.send("importing", None)
 
 
-def _do(job: bytes, ends_at: float, least: float, send: Callable[[str, Any], None]) -> tuple[str, Any]:
+def _do(send: Callable[[str, Any], None], job: bytes, ends_at: float, least: float) -> tuple[str, Any]:
     try:
         function, arguments, solver, caps = pickle.loads(job)
-        if isinstance(function, str):
-            module, _, name = function.partition(":")
-            function = getattr(__import__(module, fromlist=[name]), name)
+        function = pkgutil.resolve_name(function) if isinstance(function, str) else function
         budget = Budget.of(max(ends_at - time.time(), least), solver)
         send("begun", None)
         budget.report = lambda text: send("attempt", text)
