@@ -11,7 +11,8 @@ from sosproof.algebra.system import Reading, read
 from sosproof.kernel import Step
 from sosproof.kernel.messages import brief
 from sosproof.proof import Proof
-from sosproof.rules.derived import product_of, root, suppose
+from sosproof.rules.derived import product_of, suppose
+from sosproof.search.exact.denominator import Denominator
 from sosproof.search.exact.rewriting import plus_terms, stated
 from sosproof.search.given_squares import read_squares, showing_positivity
 
@@ -104,16 +105,12 @@ def _divided(total: Step, denominator: Sequence[Square], reading: Reading) -> St
     goal = reading.claims[0]
     if not denominator:
         raise ProofError("the denominator is zero")
-    divisor = kernel.squares(showing_positivity(denominator))
+    divisor = Denominator(tuple(((), square) for square in showing_positivity(denominator)))
     _require_match(total, divisor.polynomial * goal.polynomial, goal)
-    if divisor.kind == ">":
-        return kernel.divide(total, divisor, goal.polynomial)
+    if divisor.step.kind == ">":
+        return kernel.divide(total, divisor.step, goal.polynomial)
     elsewhere = kernel.divide(total, suppose(divisor.polynomial > 0), goal.polynomial)
-    vanishing = suppose(Relation(-divisor.polynomial, ">="))
-    zeros = []
-    for k, (weight, base) in enumerate(denominator):
-        others = kernel.squares([*denominator[:k], *denominator[k + 1 :]])
-        zeros.append(root(kernel.add([vanishing, others], [1 / weight, 1 / weight]), base))
+    zeros = divisor.where_it_vanishes()
     at_zeros = _by_remainder(goal, zeros) or _by_search(reading, zeros)
     return kernel.cases(at_zeros, elsewhere, -divisor.polynomial)
 

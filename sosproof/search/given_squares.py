@@ -57,18 +57,15 @@ def showing_positivity(squares: Sequence[Square]) -> list[Square]:
 
 
 def written_squares(written: Expression, place: str) -> list[Square]:
-    value = written.polynomial() if written.operator not in "+*^" else None
-    if value is not None and value.is_constant:
-        return [(value.constant_term, Polynomial.of(1))]
     match written.operator, written.operands:
         case "+", terms:
             return [square for term in terms for square in written_squares(term, place)]
-        case "-", [term]:
-            return [(-weight, base) for weight, base in written_squares(term, place)]
         case "^", [base] if written.value % 2 == 0:
             return [(ONE, base.polynomial() ** (written.value // 2))]
-        case "^", [base] if base.polynomial().is_constant:
-            return [(written.polynomial().constant_term, Polynomial.of(1))]
+        case operator, _ if operator != "*" and (value := written.polynomial()).is_constant:
+            return [(value.constant_term, Polynomial.of(1))]
+        case "-", [term]:
+            return [(-weight, base) for weight, base in written_squares(term, place)]
         case "/", [term, divisor] if divisor.polynomial().is_constant:
             scale = divisor.polynomial().constant_term
             return [(weight / scale, base) for weight, base in written_squares(term, place)]

@@ -3,26 +3,24 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import combinations
+from itertools import chain, combinations
 
 from sosproof import rules
 from sosproof.algebra import Expression, Polynomial, Relation, SosproofError
 from sosproof.kernel import Step
 from sosproof.rules.terms import Term
 
+# Each hint is a fact of the ansatz, which multiplies its facts by each other.
 _MOST_HINTS, _MOST_TERMS, _MOST_FACTORS = 12, 400, 6
 
 
 def hints(claim: Relation, facts: Sequence[Step]) -> list[Step]:
     """Each bounds a written average by others, of which at least one is written too."""
     powers: dict[Expression, int] = {}
-    for relation in (claim, *(fact.conclusion for fact in facts)):
-        for node in (
-            node for side in (relation.written.left, relation.written.right) for node in side.walk()
-        ):
-            base, exponent = (node.operands[0], node.value) if node.operator == "^" else (node, 1)
-            if base.operator == "E" and _is_simple(base):
-                powers[base] = max(powers.get(base, 2), exponent)
+    for node in chain(claim.written.walk(), *(fact.conclusion.written.walk() for fact in facts)):
+        base, exponent = (node.operands[0], node.value) if node.operator == "^" else (node, 1)
+        if base.operator == "E" and _is_simple(base):
+            powers[base] = max(powers.get(base, 2), exponent)
     known = {atom for node in powers for atom in node.polynomial().atoms}
     found: dict[Polynomial, Step] = {}
     for node, p in powers.items():

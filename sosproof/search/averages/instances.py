@@ -11,7 +11,8 @@ from sosproof.rules.multiples import content
 from sosproof.rules.terms import Term
 from sosproof.search.run.budget import Budget
 
-_MOST_WORK, _MOST_KEPT = 15_000, 12
+_MOST_WORK = 15_000  # terms written out in scoring the instances of one hypothesis
+_MOST_KEPT = 12  # each is a fact of the ansatz, which multiplies its facts by each other
 
 
 def quantified(fact: Step) -> Hypothesis | None:
@@ -68,8 +69,7 @@ def _likely_terms(h: Hypothesis, context: Sequence[Relation], budget: Budget) ->
 def _candidates(v: Variable, context: Sequence[Relation]) -> list[Term]:
     """Small numbers, the written subterms, and the sums and differences of the variables."""
     allowed = context[0].polynomial.free_indices.union(v.indices)
-    sides = [side for relation in context for side in (relation.written.left, relation.written.right)]
-    terms = [Term(node) for node in islice(dict.fromkeys(n for side in sides for n in side.walk()), 200)]
+    terms = list(map(Term, islice(dict.fromkeys(n for r in context for n in r.written.walk()), 200)))
     terms = [t for t in terms if t.polynomial.free_indices <= allowed and len(t.polynomial.terms) <= 12]
     terms = [t for t in terms if t.polynomial.free_indices or t.polynomial.is_constant or not v.indices]
     terms.sort(key=lambda t: len(t.polynomial.terms) * t.polynomial.total_degree)

@@ -31,7 +31,8 @@ from sosproof.search.exact.rewriting import halved
 from sosproof.search.reductions.goal import is_square
 from sosproof.search.run.budget import Budget
 
-_MOST_PRODUCTS, _LARGEST_BASIS = 3_000, 160
+_MOST_PRODUCTS = 3_000  # of facts; each is multiplied out before its work can be counted
+_LARGEST_BASIS = 160  # the program is solved with dense matrices
 
 
 class Effort(NamedTuple):
@@ -125,16 +126,12 @@ class Ansatz:
                     for term in (t for key in (None, *dict(view)) for t in by_atom.get(key, ())):
                         if (q := quotient(view, term)) is None:
                             continue
-                        root = halved(q) if is_square(q) else None
+                        root, is_even = halved(q), is_square(q)
                         for product, sign in by_term[term]:
                             if monomial_degree(q) > room[product]:
                                 continue
                             quotients.setdefault(product, set()).add(q)
-                            if (
-                                root is not None
-                                and sign == positive
-                                and root not in bases.setdefault(product, {})
-                            ):
+                            if is_even and sign == positive and root not in bases.setdefault(product, {}):
                                 bases[product][root] = None
                                 needs |= dict.fromkeys(self._left_by(product, q))
                                 self._spend(len(product.factor.terms))

@@ -13,23 +13,24 @@ import numpy as np
 
 from sosproof.algebra import Hypothesis, LimitError, Polynomial, Relation, Variable, fraction, substitute
 from sosproof.algebra.expression import natural_order
+from sosproof.algebra.functions import calls_in
 from sosproof.algebra.substitution import instantiator, placements
 from sosproof.search.points.counterexample import find_counterexample
 from sosproof.search.prover.strategy import find_proof
 from sosproof.search.run.budget import Budget, OutOfTime
 
-_SIZES = (1, 2, 3, 4, 6, 10)
-_MOST_UNKNOWNS, _MOST_PATTERNS, _MOST_CORRECTIONS = 24, 6, 4
+SMALL, LARGER = (1, 2, 3), (4, 6, 10)  # sizes of a sample
+_MOST_UNKNOWNS = 24  # each size takes a search of its own, and a descent in more is slow
+_MOST_PATTERNS = 6  # for each 0/1 variable, since each pattern takes a search too
+_MOST_CORRECTIONS = 4  # rounds of counterexample-guided refinement of the "for all" hypotheses
 Tables = dict[Variable, list[Polynomial]]
 
 
 def find_sample(
-    claim: Relation, hypotheses: Sequence[Hypothesis], budget: Budget, sizes: Sequence[int] = _SIZES
+    claim: Relation, hypotheses: Sequence[Hypothesis], budget: Budget, sizes: Sequence[int] = SMALL + LARGER
 ) -> dict[str, Any] | None:
     """Exact values, a list for each sample variable, at which the hypotheses hold and the claim does not."""
     search = SampleSearch(claim, with_domains(claim, hypotheses), budget)
-    if not any(v.indices for v in search.symbols) and not any(h.for_all for h in hypotheses):
-        return find_counterexample(claim, [h.relation for h in hypotheses], budget) if 1 in sizes else None
     has_samples = any(v.indices for r in (claim, *(h.relation for h in hypotheses)) for v in r.symbols)
     for n in sizes if has_samples else {1}.intersection(sizes):
         if not search.reaches(n):
@@ -76,12 +77,8 @@ def _at_size(
 ) -> dict[str, Any] | None:
     tables = _with_fewer_unknowns([h.relation for h in stated if not h.for_all], n, tables)
     relations = [r for h in stated if not h.for_all for r in _everywhere(h.relation, n, tables)]
-    general = [
-        r
-        for h in stated
-        if h.for_all
-        for r in _everywhere(h.relation, n, tables | {v: _unknowns(v, n, "any ") for v in h.for_all})
-    ]
+    anything = {h: tables | {v: _unknowns(v, n, "any ") for v in h.for_all} for h in stated if h.for_all}
+    general = [r for h, own in anything.items() for r in _everywhere(h.relation, n, own)]
     bound = sorted({v for r in general for v in r.polynomial.symbols if v.name.startswith("any ")})
     for k in range(len(bound) + 1):  # unit vectors and all ones start the search off
         relations += _instances(general, {v: Fraction(k in (j, len(bound))) for j, v in enumerate(bound)})
@@ -109,9 +106,7 @@ def _at_size(
 def _with_fewer_unknowns(relations: Sequence[Relation], n: int, tables: Tables) -> Tables:
     """The tables with the linear equalities solved, so that small whole numbers can meet them."""
     pending = [r.polynomial for e in relations if e.kind == "==" for r in _everywhere(e, n, tables)]
-    while linear := [
-        p for p in pending if p.total_degree == 1 and all(isinstance(a, Variable) for a in p.atoms)
-    ]:
+    while linear := [p for p in pending if p.total_degree == 1 and not calls_in([p])]:
         v = max(linear[0].symbols)
         solved = {v: Polynomial.of(v) - linear[0] / linear[0].terms[((v, 1),)]}
         pending = [substitute(p, solved) for p in pending]
@@ -124,12 +119,10 @@ def _objection(claims: Sequence[Relation], budget: Budget) -> Mapping[str, Any] 
     for claim in claims:
         if (against := find_counterexample(claim, [], budget)) is not None:
             return against
-    for claim in claims:
-        with suppress(OutOfTime):
-            if find_proof(claim, [], budget.share(0.2)):
-                continue
-        return {}
-    return None
+    with suppress(OutOfTime):
+        if all(find_proof(claim, [], budget.share(0.2)) for claim in claims):
+            return None
+    return {}
 
 
 def _instances(relations: Sequence[Relation], values: Mapping[Variable, Fraction]) -> list[Relation]:
@@ -143,9 +136,7 @@ def _everywhere(relation: Relation, n: int, tables: Tables, up_to_symmetry: bool
     written_out = instantiator(n, tables)
     places = placements(relation.polynomial.free_indices, n)
     if up_to_symmetry:  # the points can be renumbered so that the indices meet them in order
-        places = [
-            at for at in places if list(dict.fromkeys(at.values())) == list(range(len(set(at.values()))))
-        ]
+        places = [at for at in places if all(k == p for k, p in enumerate(dict.fromkeys(at.values())))]
     return list(dict.fromkeys(Relation(written_out(relation.polynomial, at), relation.kind) for at in places))
 
 

@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from sosproof import kernel
-from sosproof.algebra import FALSE, Hypothesis, LimitError, Polynomial, Relation
+from sosproof.algebra import FALSE, Hypothesis, LimitError, Polynomial, Relation, Variable
 from sosproof.algebra.functions import calls_in
-from sosproof.algebra.relation import defining_facts, domain
+from sosproof.algebra.relation import domain
 from sosproof.kernel import Step
 from sosproof.rules import linear
 from sosproof.rules.derived import square
@@ -22,10 +22,11 @@ from sosproof.search.averages.hints import hints
 from sosproof.search.averages.instances import with_instances
 from sosproof.search.averages.parts import Ansatz, Effort, TooLarge, degree_of
 from sosproof.search.averages.repeats import find_repeating_sample
-from sosproof.search.averages.samples import find_sample
+from sosproof.search.averages.samples import LARGER, SMALL, find_sample
 from sosproof.search.certificate.find import find
 from sosproof.search.certificate.parts import Part, total
 from sosproof.search.certificate.relaxation import Relaxation
+from sosproof.search.exact.rewriting import defined
 from sosproof.search.prover.strategy import find_proof
 from sosproof.search.run.budget import Budget, OutOfTime
 
@@ -49,7 +50,8 @@ _THOROUGH = [
     (Effort(2, 1, 2, "box", 2), 100_000),
     (Effort(3, 3, 1, "box", 2), 300_000),
 ]
-_WORK_TO_LOWER_A_DEGREE = 3_000
+_WORK_TO_LOWER_A_DEGREE = 3_000  # a proof is in hand by then, so a better one is worth little time
+_REFUTATIONS = partial(find_sample, sizes=SMALL), find_repeating_sample, partial(find_sample, sizes=LARGER)
 
 
 def decide(
@@ -60,13 +62,13 @@ def decide(
     max_degree: int | None = None,
 ) -> Step | Sample | None:
     """A proof from the facts, or a counterexample under the hypotheses. Cheap tries at each come first."""
-    small, repeating, larger = _refutations(claim, hypotheses)
+    small, repeating, larger = (partial(search, claim, hypotheses) for search in _REFUTATIONS)
     thorough = partial(find_averaged_proof, claim, facts, max_degree=max_degree)
     quick = partial(thorough, quick=True)
     attempts: list[tuple[float, Callable[[Budget], Step | Sample | None]]] = [
         (0.5, quick), (0.2, small), (0.15, repeating), (0.85, thorough), (1, larger)
     ]  # fmt: skip
-    found = _in_turn(attempts, budget)
+    found = _in_turn(budget, *attempts)
     if found is None:
         budget.check()
     return found
@@ -74,20 +76,11 @@ def decide(
 
 def refute(claim: Relation, hypotheses: Sequence[Hypothesis], budget: Budget) -> Sample | None:
     """A sample at which the hypotheses hold and the claim does not."""
-    return _in_turn(list(zip((0.5, 0.6, 1), _refutations(claim, hypotheses), strict=True)), budget)
+    small, repeating, larger = (partial(search, claim, hypotheses) for search in _REFUTATIONS)
+    return _in_turn(budget, (0.5, small), (0.6, repeating), (1, larger))
 
 
-def _refutations(
-    claim: Relation, hypotheses: Sequence[Hypothesis]
-) -> list[Callable[[Budget], Sample | None]]:
-    return [
-        partial(find_sample, claim, hypotheses, sizes=(1, 2, 3)),
-        partial(find_repeating_sample, claim, hypotheses),
-        partial(find_sample, claim, hypotheses, sizes=(4, 6, 10)),
-    ]
-
-
-def _in_turn(attempts: Sequence[tuple[float, Callable[[Budget], T | None]]], budget: Budget) -> T | None:
+def _in_turn(budget: Budget, *attempts: tuple[float, Callable[[Budget], T | None]]) -> T | None:
     """The first answer. Each attempt gets its fraction of the time that is left."""
     for fraction, attempt in attempts:
         with suppress(OutOfTime):
@@ -103,13 +96,14 @@ def find_averaged_proof(
     facts = _with_definitions(claim, with_instances(claim, facts, budget), budget)
     if quick or max_degree is not None:
         return _lowest(claim, facts, budget, max_degree, quick)
-    symbols = claim.polynomial.symbols.union(*(fact.polynomial.symbols for fact in facts))
-    if all(v.weight == 1 and not v.indices for v in symbols):  # the general prover has more ways for these
-        return find_proof(claim, facts, budget)
-    with suppress(OutOfTime):
-        if step := _lowest(claim, facts, budget.share(2 / 3)):
-            return step
-    return _by_ordinary_reasoning(claim, facts, budget)
+    if all(v.weight == 1 and not v.indices for v in _symbols(claim, facts)):
+        return find_proof(claim, facts, budget)  # the general prover has more ways for these
+    step = _in_turn(budget, (2 / 3, partial(_lowest, claim, facts)))
+    return step or _by_ordinary_reasoning(claim, facts, budget)
+
+
+def _symbols(claim: Relation, facts: Sequence[Step]) -> frozenset[Variable]:
+    return claim.polynomial.symbols.union(*(fact.polynomial.symbols for fact in facts))
 
 
 class _Problem(NamedTuple):
@@ -126,25 +120,23 @@ def _lowest(
     best = linear(claim, facts, least)
     if best and max_degree is not None and degree_order(best) > max_degree:
         best = None
-    if best is None and claim.kind == "==":
-        best = linear(claim, facts, max_degree)
-    if best is None and claim.kind == "==":
+    if claim.kind == "==":
+        if best := best or linear(claim, facts, max_degree):
+            return best
         lower = _lowest(Relation(claim.polynomial, ">="), facts, budget, max_degree, quick)
         upper = lower and _lowest(Relation(-claim.polynomial, ">="), facts, budget, max_degree, quick)
         return kernel.equate(lower, upper) if lower and upper else None
-    if claim.kind == "==" or (best and degree_order(best) <= least):
+    if best and degree_order(best) <= least:
         return best
     problems = list(_problems(claim, facts))
-    if best is None:
-        best = _first(problems, max_degree, _QUICK if quick else _QUICK + _THOROUGH, budget)
+    best = best or _first(problems, max_degree, _QUICK if quick else _QUICK + _THOROUGH, budget)
     with suppress(OutOfTime):
         efforts = [(effort, _WORK_TO_LOWER_A_DEGREE) for effort, _ in _QUICK + _THOROUGH[:2]]
         while best and best.degree is not None and best.degree > least:
-            lowered = _first(problems, best.degree - 1, efforts, budget, at_once=True)
-            if lowered is None:
+            if not (lowered := _first(problems, best.degree - 1, efforts, budget, at_once=True)):
                 break
             best = lowered
-    return best if best and (max_degree is None or degree_order(best) <= max_degree) else None
+    return best
 
 
 def _problems(claim: Relation, facts: Sequence[Step]) -> Iterator[_Problem]:
@@ -176,14 +168,12 @@ def _first(
     for effort, most_work in efforts:
         too_large: set[int] = set()
         for degree, position in sorted(tries):
+            if position in too_large:
+                continue
             try:
-                problem = problems[position]
-                if position not in too_large and (
-                    step := _attempt(problem, degree, effort, most_work, budget)
-                ):
-                    step = problem.restored(step)
-                    if cap is None or degree_order(step) <= cap:
-                        return step
+                step = _attempt(problems[position], degree, effort, most_work, budget)
+                if step and (cap is None or degree_order(step) <= cap):
+                    return step
             except (TooLarge, LimitError):
                 too_large.add(position)
     return None
@@ -194,7 +184,7 @@ def _attempt(problem: _Problem, degree: int, effort: Effort, most_work: int, bud
     is_strict = claim.kind == ">" or claim == FALSE
     target = Polynomial.of(0) if claim == FALSE else claim.polynomial
     if not target and not is_strict:
-        return kernel.add([])
+        return problem.restored(kernel.add([]))
     parts = Ansatz(target, facts, fixed_indices(claim, facts), degree, effort).parts(most_work, budget)
     shape = claim, frozenset((part.factor, part.is_free, frozenset(part.basis)) for part in parts)
     if shape in budget.memo.setdefault("ansätze that failed", set()):
@@ -208,7 +198,7 @@ def _attempt(problem: _Problem, degree: int, effort: Effort, most_work: int, bud
         budget.memo["ansätze that failed"].add(shape)
         return None
     step = total(found.pieces)
-    return kernel.absurd(step, claim) if claim == FALSE else step
+    return problem.restored(kernel.absurd(step, claim) if claim == FALSE else step)
 
 
 def _with_definitions(claim: Relation, facts: list[Step], budget: Budget) -> list[Step]:
@@ -219,8 +209,7 @@ def _with_definitions(claim: Relation, facts: list[Step], budget: Budget) -> lis
         needed = domain(call)
         premise = None if needed is None else _in_domain(call.arguments[0], needed, facts, budget)
         if needed is None or premise:
-            count = len(defining_facts(call))
-            facts = facts + [kernel.define(*filter(None, [premise]), call=call, fact=k) for k in range(count)]
+            facts = facts + defined(call, *filter(None, [premise]))
             if call.function == "inverse":  # it has the sign of its argument
                 value, product = Polynomial.of(call), facts[-1]
                 for sign in (1, -1):
@@ -240,16 +229,12 @@ def _by_ordinary_reasoning(claim: Relation, facts: Sequence[Step], budget: Budge
     """Division, cases and contradiction, with every average and sample variable read as a real variable."""
     fixed = fixed_indices(claim, facts)
     placed = [step for fact in (*facts, *hints(claim, facts)) for step in averaged_facts(fact, fixed)]
-    for everything in (False, True):
+
+    def attempt(everything: bool, budget: Budget) -> Step | None:
         small = Abstraction(claim, placed, everything)
-        if everything or _has_only_reals(small):
-            share = budget if everything else budget.share(1 / 2)
-            with suppress(*() if everything else (OutOfTime,)):
-                if step := find_proof(small.claim, small.facts, share):
-                    return small.restored(step)
-    return None
+        if any(v.indices for v in _symbols(small.claim, small.facts)):
+            return None
+        step = find_proof(small.claim, small.facts, budget)
+        return step and small.restored(step)
 
-
-def _has_only_reals(problem: Abstraction) -> bool:
-    polynomials = [problem.claim.polynomial, *(fact.polynomial for fact in problem.facts)]
-    return not any(v.indices for p in polynomials for v in p.symbols)
+    return _in_turn(budget, (1 / 2, partial(attempt, False))) or attempt(True, budget)

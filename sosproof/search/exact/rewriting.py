@@ -15,6 +15,7 @@ from sosproof.kernel import Step
 from sosproof.rules.derived import product_of, restate, square
 
 Key = TypeVar("Key")
+QUICK_TO_FACTOR = 200  # terms; a check that every goal gets must cost little
 
 
 def quotient(p: Polynomial, divisor: Polynomial) -> Polynomial:

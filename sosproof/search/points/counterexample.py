@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from math import inf
 from typing import Any
@@ -27,6 +27,9 @@ from sosproof.search.run.budget import Budget
 
 Counterexample = dict[str, Any]
 _LARGEST_FLOAT = 10**300
+# Values relative to their terms: the error of an evaluation, a sure sign, and where a descent stops.
+_ROUNDING, _CLEARLY, _ROUGHLY_ZERO = 1e-13, 1e-9, 1e-7
+_FURTHER_POINTS = 60  # tried after an irrational answer, since one of lower degree is easier to check
 # A point of a large number field is hard to read, so a simpler one is sought first.
 _SMALL_FIELD, _LARGE_FIELD, _EFFORT_BEFORE_LARGE_FIELDS = 4, 30, 0.5
 
@@ -88,48 +91,35 @@ class Refuter:
             ):
                 values = {v.name: point.number(v) for v in self.variables}
                 if self.admits is None or self.admits(values):
-                    # The search goes on a little, since a point of lower degree is easier to check by hand.
-                    best, least_degree, last = values, degree, min(last, tried + 60)
+                    best, least_degree, last = values, degree, min(last, tried + _FURTHER_POINTS)
             if least_degree == 1 or tried > last:
                 break
         return best
 
     def _scattered(self) -> Floats:
         """Random points with short coordinates of mixed sizes, half of them positive."""
-        shape = (
-            max(1, min(2000, 500_000 // (1 + len(self.explorers[0].landscape.owners)))),
-            len(self.variables),
-        )
-        points = self.random.integers(-12, 13, shape) * 2.0 ** self.random.choice(
-            [-7, -4, -3, -2, -1, 0, 3, 7], shape
-        )
+        count = max(1, min(2000, 500_000 // (1 + len(self.explorers[0].landscape.owners))))
+        shape, exponents = (count, len(self.variables)), [-7, -4, -3, -2, -1, 0, 3, 7]
+        points = self.random.integers(-12, 13, shape) * 2.0 ** self.random.choice(exponents, shape)
         points[::2] = np.abs(points[::2])
         return np.asarray(points)
 
     def _lifted(self, points: Floats) -> Floats:
         """With a further coordinate for the value of each call."""
-        atoms = list[Atom](self.variables)
-        with np.errstate(all="ignore"):
-            for call in self.calls:
-                landscape = Landscape(call.arguments, atoms)
-                arguments = landscape.on_points(points)[0] * np.array(
-                    [min(s, _LARGEST_FLOAT) for s in landscape.scales], dtype=float
-                )
-                points, atoms = (
-                    np.column_stack([points, ON_FLOATS[call.function](*arguments.T)]),
-                    [*atoms, call],
-                )
+        for k, call in enumerate(self.calls):
+            landscape = Landscape(call.arguments, [*self.variables, *self.calls[:k]])
+            scales = np.array([min(s, _LARGEST_FLOAT) for s in landscape.scales], dtype=float)
+            arguments = landscape.on_points(points)[0] * scales
+            points = np.column_stack([points, ON_FLOATS[call.function](*arguments.T)])
         return points
 
     def _among(self, points: Floats) -> Iterator[Point]:
         points = self._lifted(points)
         for explorer in self.explorers:
             both = np.vstack([points, explorer.scaled_onto_equality(points)])
-            feasible, values = explorer.feasible(both, 1e-13)
-            yield from map(explorer.point, feasible[values < -1e-13][:50])
-            yield from map(
-                explorer.point, feasible[np.abs(values) <= 1e-13][: 200 if self._is_delicate else 3]
-            )
+            feasible, values = explorer.feasible(both, _ROUNDING)
+            level = feasible[np.abs(values) <= _ROUNDING][: 200 if self._is_delicate else 3]
+            yield from map(explorer.point, [*feasible[values < -_ROUNDING][:50], *level])
 
     def _start(self, x: Floats) -> Floats:
         """A descent that starts with the calls at their true values is more likely to end feasible."""
@@ -143,21 +133,16 @@ class Refuter:
 
     def _by_descent(self, starts: int, budget: Budget) -> Iterator[Point]:
         for explorer in self.explorers:
-            low = sorted(
-                (m for m in explorer.minima(starts, budget, lift=self._start) if m.value < 1e-7),
-                key=lambda m: m.value,
-            )
+            minima = partial(explorer.minima, budget=budget, lift=self._start)
+            low = sorted((m for m in minima(starts) if m.value < _ROUGHLY_ZERO), key=lambda m: m.value)
             least = low[0].value if low else 1.0
-            inner = []
-            if low and (least < -1e-9 or not explorer.objective):
-                inner = [
-                    m
-                    for m in explorer.minima(starts // 2, budget, inside=True, lift=self._start)
-                    if m.value < 1e-7
-                ]
+            is_open = low and (least < -_CLEARLY or not explorer.objective)
+            inner = (
+                [m for m in minima(starts // 2, inside=True) if m.value < _ROUGHLY_ZERO] if is_open else []
+            )
             for minimum in inner[:4] + low[: max(4, starts // 3)]:
                 yield from explorer.rational_near(minimum.x)
-            if least < (1e-10 if self._is_delicate else -1e-13):
+            if least < (1e-10 if self._is_delicate else -_ROUNDING):
                 for minimum in inner[:2] + low[: max(2, starts // 6)]:
                     yield from self._exactly_near(explorer, minimum)
 
@@ -172,7 +157,7 @@ class Refuter:
         rational = list(explorer.rational_near(minimum.x))
         for centre in (*stationary[:1], *rational[1:3], rational[-1]):
             yield from self._just_inside([centre.enclosed(Polynomial.of(v)) for v in self.variables])
-        nearest = rational[-1:] if minimum.value < -1e-9 else []
+        nearest = rational[-1:] if minimum.value < -_CLEARLY else []
         for start in filter(None, (*nearest, explorer.zero_near(minimum.x))):
             if start.degree == 1:
                 yield from self._through({v: start.coordinates[v][0] for v in self.variables}, 2)

@@ -15,6 +15,7 @@ from sosproof.search.points.candidates import FAR, Candidates
 from sosproof.search.run.budget import Budget
 
 Curve = list[fmpq_poly]  # each atom as a polynomial in t
+# Each subset of the coordinates is solved for with each guess, so the attempts grow exponentially.
 _MOST_ATOMS_SOLVED_FOR, _MOST_GUESSES, _MOST_ATTEMPTS = 16, 12, 600
 
 

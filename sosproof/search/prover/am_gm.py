@@ -1,7 +1,8 @@
 """Weighted AM-GM: each negative term is covered by positive ones whose geometric mean it is.
 
-A linear program shares the positive terms out. It needs no squares of high degree, so it reaches many
-variables, where all are nonnegative, perhaps with a product of 1, and equality would hold at all ones.
+A linear program shares the positive terms out, into a sum of nonnegative circuit polynomials (SONC). It needs
+no squares of high degree, so it reaches many variables, where all are nonnegative, perhaps with a product
+of 1, and equality would hold at all ones.
 """
 
 from collections import Counter
@@ -89,7 +90,7 @@ def _shares(goal: Goal, unit: Step | None) -> dict[Monomial, dict[Monomial, fmpq
 
 
 def _am_gm(counts: dict[Step, int], mean: Step, unit: Step | None) -> Step:
-    """The sum of n terms is at least n times their geometric mean, as Cauchy showed it.
+    """The sum of n terms is at least n times their geometric mean, by Cauchy's forward-backward induction.
 
     The mean itself fills the list up to a power of two, and then each pair gives way to its own mean.
     """

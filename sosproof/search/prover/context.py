@@ -17,6 +17,8 @@ from sosproof.search.prover.strategy import Prover, efforts
 from sosproof.search.reductions.radicals import take_roots
 from sosproof.search.run.budget import Budget
 
+_EFFORT_TO_REFUTE_AT_A_DEGREE = 0.2  # the user wants that answer soon, more than a long hunt for a point
+
 
 class UndefinedError(InputError):
     """A denominator can vanish, or a radicand be negative, where the hypotheses hold."""
@@ -57,8 +59,7 @@ class Context:
         if refuter is None:
             return self._decide_without_points(claims, facts, budget)
         provers = [Prover(c, facts, self.options) for c in claims]
-        # Asked for one degree, the user wants that answer soon, more than a long hunt for a point.
-        most = math.inf if self.options.max_degree is None else 0.2
+        most = math.inf if self.options.max_degree is None else _EFFORT_TO_REFUTE_AT_A_DEGREE
         for effort in efforts(budget):
             if effort <= most and (found := refuter.search(effort, budget)) is not None:
                 return found

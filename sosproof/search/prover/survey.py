@@ -9,9 +9,9 @@ from sosproof.search.points.explorer import Explorer, Minimum, grid
 from sosproof.search.reductions.goal import Goal
 from sosproof.search.run.budget import Budget
 
-_EFFORT_FOR_DESCENT = 0.1
-_MOST_VARIABLES = 12
-_MOST_ZEROS = 200
+_EFFORT_FOR_DESCENT = 0.1  # most goals are proved in less time than the descents would take
+_MOST_VARIABLES = 12  # in more, a grid and a few descents see too little
+_MOST_ZEROS = 200  # with their images under the symmetry; each adds exact equations to a certificate
 
 
 class Survey:

@@ -15,18 +15,14 @@ def halve_exponents(goal: Goal) -> Reduction | None:
         return None
 
     def halved(relation: Relation) -> Relation:
-        items = relation.polynomial.terms.items()
-        return Relation(
-            Polynomial({tuple((a, e // 2 if a in even else e) for a, e in m): c for m, c in items}),
-            relation.kind,
-        )
+        terms = relation.polynomial.terms.items()
+        lowered = {tuple((a, e // 2 if a in even else e) for a, e in m): c for m, c in terms}
+        return Relation(Polynomial(lowered), relation.kind)
 
     def finish(lemma: Step) -> Step:
         squared = kernel.substitute(lemma, {v: Polynomial.of(v) ** 2 for v in sorted(even)})
         return discharge(squared, [*goal.facts, *map(square, sorted(even))])
 
-    relations = [halved(fact.conclusion) for fact in goal.facts] + [
-        Polynomial.of(v) >= 0 for v in sorted(even)
-    ]
+    relations = [*(halved(f.conclusion) for f in goal.facts), *(Polynomial.of(v) >= 0 for v in even)]
     child = goal.child(halved(goal.claim), map(kernel.assume, relations))
     return Reduction("in the squares of the variables", [child], finish)

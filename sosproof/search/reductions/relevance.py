@@ -12,7 +12,7 @@ def drop_unrelated(goal: Goal) -> Reduction | None:
     linked = networkx.utils.UnionFind()
     for p in (goal.target, *(fact.polynomial for fact in goal.facts)):
         linked.union(*p.atoms)
-    reached = next((own for own in linked.to_sets() if own >= goal.target.atoms), set())
+    reached: Set[Atom] = next((own for own in linked.to_sets() if own >= goal.target.atoms), set())
     return _keeping(goal, reached, "", 1.0)
 
 

@@ -72,7 +72,10 @@ class SumOfTerms(Goal):
 
     @cached_property
     def symmetry(self) -> Symmetry:
-        """The permutations of the unknowns, each with that of the terms which it brings about."""
+        """The permutations of the unknowns, each with that of the terms which it brings about.
+
+        `Symmetry.of` on all the atoms would count the terms against its limit on variables.
+        """
         if self.is_local:  # its program is small anyway, and listing a large group is not
             return Symmetry([{atom: atom for atom in self.atoms}], self.essentials)
         slopes = [coefficients(self.target, term.variable)[1] for term in self.terms]

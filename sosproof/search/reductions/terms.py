@@ -173,12 +173,9 @@ def drop_positive_terms(goal: Goal) -> Reduction | None:
         return None
     facts = [fact for fact in goal.facts if gone.isdisjoint(fact.polynomial.atoms)]
     child = goal.child(Relation(rest, goal.claim.kind), facts)
-    return Reduction(
-        "without its positive terms",
-        [child],
-        lambda step: plus_terms([step], Polynomial(dropped), signs),
-        share=0.5,
-    )
+    bonus = plus_terms([], Polynomial(dropped), signs)
+    assert bonus
+    return Reduction("without its positive terms", [child], lambda step: step + bonus, share=0.5)
 
 
 def _at_ones(p: Polynomial) -> fmpq:

@@ -6,7 +6,7 @@ from sosproof import kernel
 from sosproof.algebra import Polynomial
 from sosproof.kernel import Step
 from sosproof.rules.derived import root, square
-from sosproof.search.exact.rewriting import factors
+from sosproof.search.exact.rewriting import QUICK_TO_FACTOR, factors
 from sosproof.search.reductions.goal import Goal, Reduction
 
 
@@ -22,7 +22,7 @@ def _tightened(fact: Step, weak: dict[Polynomial, Step], keep_degree: bool) -> l
     p = fact.polynomial
     if fact.kind == ">=" and -p in weak:
         return [kernel.equate(fact, weak[-p])]
-    if p.total_degree < 2 or len(p.terms) > 200 or keep_degree:
+    if p.total_degree < 2 or len(p.terms) > QUICK_TO_FACTOR or keep_degree:
         return [fact]
     unit, found = factors(p)
     is_negative = unit.constant_term < 0
