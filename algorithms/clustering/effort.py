@@ -2,11 +2,11 @@
 
 from sosproof.algorithms.clustering.views import ITERATIONS, View
 
-FEW_AXES = 10
+FEW_AXES = 10  # the main axes that a mean view falls back on
 # An iteration of a view's program costs about the square of its order, and 10^7 of that take a second.
 _TOTAL = 200_000_000
-_MEMBERSHIP = 600_000
-_SETUP_ITERATIONS = 30
+_MEMBERSHIP = 600_000  # what one membership program costs
+_SETUP_ITERATIONS = 30  # what building a view's program costs
 
 
 def _cost(columns: int, iterations: int = ITERATIONS) -> int:

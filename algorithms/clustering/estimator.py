@@ -1,36 +1,40 @@
 """Clustering a mixture of Gaussians of unknown shapes, among outliers."""
 
+from __future__ import annotations
+
 import warnings
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass
+from math import ceil
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import fdtri, logsumexp
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from sosproof.algebra import InputError
 from sosproof.algebra.numbers import whole_number
+from sosproof.algorithms.clustering.certificates import certify_clustering
 from sosproof.algorithms.clustering.effort import Effort
 from sosproof.algorithms.clustering.mixtures import Mixture, core_rows
 from sosproof.algorithms.clustering.splitting import split_into
 from sosproof.algorithms.clustering.verification import Verification, verify_cluster
 from sosproof.algorithms.clustering.views import MAX_COLUMNS
-from sosproof.algorithms.common import validation
-from sosproof.algorithms.common.certificate import Certificate, CertifiedMixin
-from sosproof.algorithms.common.progress import Progress
+from sosproof.algorithms.common import plots, validation
+from sosproof.algorithms.common.certificate import Certificate
+from sosproof.algorithms.common.estimator import Estimator, Progress
 from sosproof.algorithms.common.rows import rounding_variances, subsample, trimmed_count
 from sosproof.algorithms.common.validation import Array, Rows
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 MAX_CLUSTERS = 20
-_SAMPLE = 5000
+_SAMPLE = 5000  # rows that the views read, many for the moments of 20 columns
 _POLISH_ENTRIES = 1_500_000  # rows x columns x clusters, which a step of the polish takes time for
+_EXTRA_TRIM = 0.03  # beyond the stated share, since one outlier left in can decide a fourth moment
+_RARE = 1e-4  # the share of a Gaussian that may be called outliers, so that clean data keeps its rows
 
 
-class RobustClustering(CertifiedMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(eq=False, repr=False)
+class RobustClustering(ClusterMixin, Estimator):  # type: ignore[misc]
     """Find Gaussian components that differ in mean, in a thin direction or in shape.
 
     After Bakshi and Kothari, "Outlier-Robust Clustering of Non-Spherical Mixtures" (2020), at a far
@@ -55,42 +59,27 @@ class RobustClustering(CertifiedMixin, ClusterMixin, BaseEstimator):  # type: ig
 
     Examples
     --------
-    >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(100, 3)) * [0.05, 5, 5]
     >>> X[50:, 0] += 1
     >>> RobustClustering(2, contamination=0).fit(X).labels_[[0, 49, 50, 99]].tolist()
     [0, 0, 1, 1]
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 2,
-        contamination: float = 0.05,
-        *,
-        polish: bool = True,
-        random_state: Any = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.contamination = contamination
-        self.polish = polish
-        self.random_state = random_state
-        self.verbose = verbose
+    n_clusters: int = 2
+    contamination: float = 0.05
 
     def fit(self, X: Any, y: Any = None) -> Self:
         count = whole_number("n_clusters", self.n_clusters, 1, MAX_CLUSTERS)
         share = validation.check_fraction("contamination", self.contamination, 0, 0.5)
         X = validation.check_table(self, X)
-        validation.check_dimension(X, MAX_COLUMNS, "clustering")
-        least = int(np.ceil(count * (X.shape[1] + 1) / (1 - share)))
-        validation.check_rows(X, least, f"{count} cluster(s) in {X.shape[1]} column(s)")
-        validation.check_independent(X, validation.column_names(self))
+        least = ceil(count * (X.shape[1] + 1) / (1 - share))
+        validation.check_design(self, X, MAX_COLUMNS, "clustering", least, f"and {count} cluster(s)")
         self._center, self._scale = validation.robust_scale(X)
         rows = self._standard(X)
-        with Progress(type(self).__name__, self.verbose) as progress:
+        with self._reporting() as progress:
             mixture = self._rounded(rows, count, share, progress)
             if self.polish:
-                progress.step("polishing")
+                progress("polishing")
                 most = max(_SAMPLE, _POLISH_ENTRIES // (count * rows.shape[1]))
                 seen = rows[subsample(len(rows), most, self.random_state)]
                 mixture = mixture.polished(seen, trimmed_count(len(seen), share))
@@ -108,8 +97,7 @@ class RobustClustering(CertifiedMixin, ClusterMixin, BaseEstimator):  # type: ig
     def _rounded(self, rows: Array, count: int, share: float, progress: Progress) -> Mixture:
         """The components that the programs give, on a sample without its farthest rows."""
         sample = subsample(len(rows), _SAMPLE, self.random_state)
-        # One outlier left in can decide a fourth moment, so a little more than the stated share goes.
-        trimmed = int((share + min(share / 2, 0.03)) * len(sample))
+        trimmed = int((share + min(share / 2, _EXTRA_TRIM)) * len(sample))
         trimmed = min(trimmed, len(sample) - count * (rows.shape[1] + 1))
         floor = rounding_variances(rows)
         core = sample[core_rows(rows[sample], trimmed, floor)]
@@ -142,21 +130,18 @@ class RobustClustering(CertifiedMixin, ClusterMixin, BaseEstimator):  # type: ig
         near = self._mixture.distances(rows).min(axis=1) <= self._threshold
         return np.where(near, self._mixture.log_densities(rows).argmax(axis=1), -1)
 
-    def _new_rows(self, X: Any) -> Array:
-        return self._standard(validation.check_table(self, X, fitting=False))
-
     def predict(self, X: Any) -> Rows:
         """Each row's likeliest cluster, or -1 if it is far from all of them."""
-        return self._labels(self._new_rows(X))
+        return self._labels(self._standard(self._table(X)))
 
     def predict_proba(self, X: Any) -> Array:
         """Each cluster's probability for each row, given that the row is no outlier."""
-        rows = self._new_rows(X)
+        rows = self._standard(self._table(X))
         return self._mixture.shares(rows)
 
     def score_samples(self, X: Any) -> Array:
         """The logarithm of the mixture's density at each row."""
-        rows = self._new_rows(X)
+        rows = self._standard(self._table(X))
         return np.asarray(logsumexp(self._mixture.log_densities(rows), axis=1) - np.log(self._scale).sum())
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -165,8 +150,6 @@ class RobustClustering(CertifiedMixin, ClusterMixin, BaseEstimator):  # type: ig
         return float(densities[trimmed_count(len(densities), self.contamination) :].mean())
 
     def _certify(self, progress: Progress) -> Certificate:
-        from sosproof.algorithms.clustering.certificates import certify_clustering
-
         return certify_clustering(self._X, self.labels_, self.splits_, progress)
 
     def verify(self) -> list[Verification]:
@@ -174,24 +157,20 @@ class RobustClustering(CertifiedMixin, ClusterMixin, BaseEstimator):  # type: ig
         check_is_fitted(self)
         return [verify_cluster(self._X[self.labels_ == c]) for c in range(len(self.weights_))]
 
-    def plot(self, X: Any, ax: "Axes | None" = None) -> "Figure":
+    def plot(self, X: Any, ax: plots.Axes | None = None) -> plots.Figure:
         """The rows of X by cluster, in the plane that separates the clusters best."""
-        from sosproof.algorithms.common.plots import plot_clusters
-
-        table = validation.check_table(self, X, fitting=False)
+        table = self._table(X)
         labels, names = self._labels(self._standard(table)), validation.column_names(self)
-        return plot_clusters(table, labels, self.means_, self.covariances_, names, ax)
+        return plots.plot_clusters(table, labels, self.means_, self.covariances_, names, ax)
 
-    def plot_moments(self, ax: "Axes | None" = None, split: int = 0) -> "Figure":
+    def plot_moments(self, ax: plots.Axes | None = None, split: int = 0) -> plots.Figure:
         """A split's pseudo-moment matrix. Two solid blocks mean that the relaxation was exact."""
-        from sosproof.algorithms.common.plots import plot_moment_matrix
-
         check_is_fitted(self)
         if not self.splits_:
             raise InputError("no program was solved, since n_clusters is 1")
         chosen = self.splits_[whole_number("split", split, 0, len(self.splits_) - 1)]
         title = f"Pseudo-moments E[z_i z_j] of split {split} ({chosen.view.name} view)"
-        return plot_moment_matrix(chosen.membership.moments, title, group=True, ax=ax)
+        return plots.plot_moment_matrix(chosen.membership.moments, title, ax, group=True)
 
 
 def _threshold(mixture: Mixture, rows: Array, share: float) -> float:
@@ -203,5 +182,5 @@ def _threshold(mixture: Mixture, rows: Array, share: float) -> float:
     # A new row's distance from a Gaussian fitted to n others follows a scaled F distribution.
     d = rows.shape[1]
     n = max(len(rows) / len(mixture.weights), d + 10)
-    rare = (n + 1) * d / (n - d) * fdtri(d, n - d, 1 - 1e-4)
+    rare = (n + 1) * d / (n - d) * fdtri(d, n - d, 1 - _RARE)
     return float(max(rare, last_kept * (1 + 1e-9)))

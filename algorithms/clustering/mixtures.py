@@ -5,16 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import digamma, logsumexp, softmax
 
+from sosproof.algorithms.common.rows import c_steps, inverse_root, smallest
 from sosproof.algorithms.common.validation import Array, Rows
 
 FORMS = ("full", "tied", "diagonal", "tied diagonal")
-
-
-def _whitening(covariance: Array) -> tuple[Array, float]:
-    """The symmetric inverse square root, and the logarithm of the determinant."""
-    variances, directions = np.linalg.eigh(covariance)
-    variances = np.maximum(variances, 1e-15 * variances[-1])
-    return directions / np.sqrt(variances) @ directions.T, float(np.log(variances).sum())
+_EM_STEPS = 60  # a cap on the time: separated clusters settle in a few
 
 
 @dataclass(frozen=True)
@@ -54,7 +49,7 @@ class Mixture:
 
     def isotropic(self, X: Array, component: int = 0) -> Array:
         """The rows in coordinates where the component has mean 0 and covariance I."""
-        whiten, _ = _whitening(self.covariances[component] + np.diag(self.floor))
+        whiten, _ = inverse_root(self.covariances[component] + np.diag(self.floor))
         return np.asarray((X - self.means[component]) @ whiten)
 
     def distances(self, X: Array) -> Array:
@@ -63,7 +58,7 @@ class Mixture:
 
     def log_densities(self, X: Array) -> Array:
         """The logarithm of each component's weight times its density."""
-        volumes = np.array([_whitening(c + np.diag(self.floor))[1] for c in self.covariances])
+        volumes = np.array([inverse_root(c + np.diag(self.floor))[1] for c in self.covariances])
         exponents = volumes + self.distances(X) + X.shape[1] * np.log(2 * np.pi)
         return np.asarray(np.log(self.weights) - exponents / 2)
 
@@ -97,7 +92,7 @@ class Mixture:
     def polished(self, X: Array, trimmed: int = 0) -> "Mixture":
         """Expectation-maximisation from here, without the `trimmed` rows farthest from every component."""
         mixture, before = self, np.zeros((len(X), len(self.weights)))
-        for _ in range(60):
+        for _ in range(_EM_STEPS):
             shares = mixture.shares(X)
             if trimmed:
                 shares[np.argsort(mixture.distances(X).min(axis=1))[-trimmed:]] = 0
@@ -110,19 +105,17 @@ class Mixture:
 def core_rows(X: Array, trimmed: int, floor: Array) -> Rows:
     """All but the `trimmed` rows that lie farthest out once the others are in isotropic position.
 
-    X is centred and scaled by column. A clump of outliers hides itself by stretching the covariance,
-    so the trimming is done twice, gradually and from the columns' own scale, and the tighter core wins.
+    This is the search for a minimum covariance determinant. X is centred and scaled by column. A clump hides
+    itself by stretching the covariance, so there are two starts, and the tighter core wins.
     """
     size = len(X) - trimmed
 
-    def concentrated(rows: Rows, sizes: list[int]) -> Rows:
-        for kept in sizes:
-            rows = np.argsort(Mixture.single(X[rows], floor).distances(X)[:, 0], kind="stable")[:kept]
-        return np.sort(rows)
+    def distances(rows: Rows) -> Array:
+        return Mixture.single(X[rows], floor).distances(X)[:, 0]
 
     gradual = [len(X) - trimmed * step // 4 for step in (1, 2, 3)]
     cores = [
-        concentrated(np.arange(len(X)), gradual + [size] * 10),
-        concentrated(np.argsort((X**2).sum(axis=1), kind="stable")[:size], [size] * 10),
+        c_steps(distances, np.arange(len(X)), gradual + [size] * 10),
+        c_steps(distances, smallest((X**2).sum(axis=1), size), [size] * 10),
     ]
     return max(cores, key=lambda rows: Mixture.single(X[rows], floor).fair_likelihood(X[rows]))

@@ -7,16 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sosproof.algebra import InputError
-from sosproof.algorithms.clustering import views as witnesses
+from sosproof.algorithms.clustering import views
 from sosproof.algorithms.clustering.effort import Effort
 from sosproof.algorithms.clustering.membership import Membership
 from sosproof.algorithms.clustering.mixtures import Mixture
 from sosproof.algorithms.clustering.views import View
-from sosproof.algorithms.common.progress import Progress
+from sosproof.algorithms.common.estimator import Progress
 from sosproof.algorithms.common.validation import Array, Rows
 
-_STAGES = 1 + len(witnesses.COSTLY_VIEWS)
-_FINALISTS = 3
+_STAGES = 1 + len(views.COSTLY_VIEWS)
+_FINALISTS = 3  # each costs a fit of the whole mixture
+# A split ends the search if so few rows are in doubt, and it gains this much. Tuned on the benchmarks.
+_CLEAR_OVERLAP, _CLEAR_GAIN_A_ROW, _CLEAR_GAIN = 0.002, 0.5, 20
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Split:
     @property
     def decisive(self) -> bool:
         """So clean that no other view needs to be tried."""
-        return self.overlap < 0.002 and self.gain > 0.5 * len(self.rows) + 20
+        return self.overlap < _CLEAR_OVERLAP and self.gain > _CLEAR_GAIN_A_ROW * len(self.rows) + _CLEAR_GAIN
 
     def __repr__(self) -> str:
         sizes = " + ".join(str(len(side)) for side in self.sides)
@@ -65,13 +67,13 @@ class _Group:
         columns, axes = Z.shape[1], self._effort.start_group()
         seen = Z
         if axes < columns:
-            seen = witnesses.main_axes(self._X, axes)
+            seen = views.main_axes(self._X, axes)
             seen /= seen.std(axis=0) + 1e-12
-        mean = witnesses.mean_view(seen)
+        mean = views.mean_view(seen)
         self._effort.charge(mean, axes)
-        principal = [witnesses.principal_view(self._X, count) for count in (2, 1)[columns == 1 :]]
-        yield [mean, *principal, witnesses.radius_view(Z)]
-        for find in witnesses.COSTLY_VIEWS:
+        principal = [View("principal", views.main_axes(self._X, count)) for count in (2, 1)[columns == 1 :]]
+        yield [mean, *principal, views.radius_view(Z)]
+        for find in views.COSTLY_VIEWS:
             if columns == 1 or not self._effort.allows_costly_view():
                 return
             view = find(Z)
@@ -81,11 +83,11 @@ class _Group:
     def search(self) -> None:
         """Try the next batch of views."""
         self.stage += 1
-        self._progress.step(f"{len(self.rows)} rows: views {self.stage} of {_STAGES}")
+        self._progress(f"{len(self.rows)} rows: views {self.stage} of {_STAGES}")
         for view in next(self._stages, []) if len(self.rows) > 1 else []:
             if view is None:
                 continue
-            membership = Membership.solve(view.coordinates)
+            membership = Membership(view.coordinates)
             side = membership.extended(view.coordinates)
             if side is not None and 0 < side.sum() < len(side):
                 self._consider(view, membership, side)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.utils import check_array
 
-from sosproof.algorithms.clustering import views as witnesses
+from sosproof.algorithms.clustering import views
 from sosproof.algorithms.clustering.mixtures import Mixture
 from sosproof.algorithms.common.rows import quadratic_features, subsample
 from sosproof.algorithms.common.validation import Array, check_dimension, robust_scale
@@ -52,9 +52,9 @@ def _constants(X: Array) -> Constants:
     Z = Mixture.single(X, np.full(d, 1e-12)).isotropic(X)
     features = quadratic_features(Z)
     return Constants(
-        witnesses.best_direction(witnesses.unexplained_variance(Z, damped=False)[0], d)[1].value,
-        -witnesses.best_direction(-features.T @ features / len(Z), d)[1].value,
-        -witnesses.best_quadric(-np.atleast_2d(np.cov(features.T, bias=True)), d)[1].value,
+        views.best_direction(views.unexplained_variance(Z, damped=False)[0], d)[1].value,
+        -views.best_direction(-features.T @ features / len(Z), d)[1].value,
+        -views.best_quadric(-np.atleast_2d(np.cov(features.T, bias=True)), d)[1].value,
     )
 
 
@@ -64,7 +64,7 @@ def verify_cluster(X: Any) -> Verification:
     The verdict is numerical. `RobustClustering.certificate_` proves the constants.
     """
     rows = check_array(X, dtype=np.float64, ensure_min_samples=0)
-    check_dimension(rows, witnesses.MAX_COLUMNS, "verifying a cluster")
+    check_dimension(rows, views.MAX_COLUMNS, "verifying a cluster")
     rows = rows[subsample(len(rows), MOST_ROWS, 0)]
     if len(rows) < 3 * (rows.shape[1] + 1):
         return Verification(None, None, ("rows",))
@@ -72,7 +72,7 @@ def verify_cluster(X: Any) -> Verification:
     found = _constants((rows - center) / scale)
     samples = np.random.default_rng(0).normal(size=(_REFERENCE_SAMPLES, *rows.shape))
     typical = np.median([_constants(sample) for sample in samples], axis=0)
-    # The constants of small samples vary more.
+    # The constants of small samples vary more. The slack and the limits are tuned, not a test's levels.
     slack = 1.1 + 4 / np.sqrt(len(rows))
     limits = Constants(*(typical * [0.5 / slack, slack, slack**1.5]).tolist())
     failed = found[0] < limits[0], found[1] > limits[1], found[2] > limits[2]

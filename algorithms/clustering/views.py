@@ -8,18 +8,17 @@ their moments up to the fourth, so their size depends on the dimension alone.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from sosproof.algebra import matrix, vector
-from sosproof.algorithms.common.rows import quadratic_features
+from sosproof.algorithms.common.programs import least_quadrics
+from sosproof.algorithms.common.rows import quadratic_features, unit_rows
 from sosproof.algorithms.common.validation import Array
-from sosproof.moments import MomentProgram, PseudoDistribution, quadratic_form
+from sosproof.moments import PseudoDistribution
 
 MAX_COLUMNS = 20
-_TOLERANCE = 1e-3
-ITERATIONS = 300
+_TOLERANCE, ITERATIONS = 1e-3, 300  # a view only has to show two groups apart
 _MEANING = "it gives the view's criterion, from the rows' moments up to the fourth in isotropic position"
 
 
@@ -35,7 +34,8 @@ class View:
 def unexplained_variance(Z: Array, damped: bool = True) -> tuple[Array, Array]:
     """The variance of z'Qz around its best affine fit, as a form in Q, and the slopes of that fit.
 
-    Damping weighs down the far rows, which would otherwise decide the fourth moments.
+    Damping weighs down the rows whose squared length is over two deviations above a Gaussian's mean, since
+    they would otherwise decide the fourth moments.
     """
     d = Z.shape[1]
     weights = 1 / np.maximum(1, damped * (Z**2).sum(axis=1, keepdims=True) / (d + np.sqrt(8 * d)))
@@ -45,36 +45,19 @@ def unexplained_variance(Z: Array, damped: bool = True) -> tuple[Array, Array]:
     return residuals.T @ residuals / (weights**2).sum(), fit[1:]
 
 
-def _extremal(form: Array, Q: Any, norm: Any) -> tuple[Array, PseudoDistribution]:
-    """Minimise the form in the entries of Q, where the polynomial `norm` is 1, and round to one matrix."""
-    upper = np.triu_indices(len(Q))
-    program = MomentProgram([norm.equals(1)])
-    program.add_block(Q[upper])
-    program.normalize(norm)
-    program.minimize(quadratic_form(Q[upper], form, meaning=_MEANING))
-    solution = program.compile().solve("scs", tolerance=_TOLERANCE, max_iterations=ITERATIONS)
-    # Q and -Q are equally likely, so the first moments vanish and the second ones hold the answer.
-    rounded = np.zeros(Q.shape)
-    rounded[upper] = np.linalg.eigh(solution.outer(Q[upper]))[1][:, -1]
-    return rounded + np.triu(rounded, 1).T, solution
-
-
 def best_direction(form: Array, d: int) -> tuple[Array, PseudoDistribution]:
     """The degree-4 relaxation over Q = vv' for a unit vector v."""
     v = vector("v", d)
-    square, solution = _extremal(form, np.outer(v, v), (v @ v) ** 2)
-    values, directions = np.linalg.eigh(square)
+    squares, solution = least_quadrics(form, np.outer(v, v), (v @ v) ** 2, _MEANING, _TOLERANCE, ITERATIONS)
+    values, directions = np.linalg.eigh(squares[-1])
     return directions[:, np.abs(values).argmax()], solution
 
 
 def best_quadric(form: Array, d: int) -> tuple[Array, PseudoDistribution]:
     """The degree-2 relaxation over symmetric Q of Frobenius norm 1."""
     Q = matrix("Q", d, symmetric=True)
-    return _extremal(form, Q, (Q * Q).sum())
-
-
-def _on_sphere(Z: Array) -> Array:
-    return np.asarray(Z * np.sqrt(Z.shape[1] / ((Z**2).sum(axis=1, keepdims=True) + 1e-12)))
+    quadrics, solution = least_quadrics(form, Q, (Q * Q).sum(), _MEANING, _TOLERANCE, ITERATIONS)
+    return quadrics[-1], solution
 
 
 def mean_view(Z: Array) -> View:
@@ -99,7 +82,7 @@ def crossing_view(Z: Array) -> View | None:
 
 def thin_view(Z: Array) -> View:
     """Spectral separation with one thin component: the direction with the largest fourth moment."""
-    features = quadratic_features(_on_sphere(Z))
+    features = quadratic_features(np.sqrt(Z.shape[1]) * unit_rows(Z))
     second = features.mean(axis=0)
     form = 3 * np.outer(second, second) - features.T @ features / len(Z)
     direction, witness = best_direction(form, Z.shape[1])
@@ -109,7 +92,7 @@ def thin_view(Z: Array) -> View:
 
 def shape_view(Z: Array) -> View:
     """Relative Frobenius separation: the quadratic form that varies most over the rows' directions."""
-    features = quadratic_features(_on_sphere(Z))
+    features = quadratic_features(np.sqrt(Z.shape[1]) * unit_rows(Z))
     Q, witness = best_quadric(-np.cov(features.T), Z.shape[1])
     return View("shape", features @ Q[np.triu_indices(len(Q))][:, None], witness)
 
@@ -120,14 +103,9 @@ def radius_view(Z: Array) -> View:
 
 
 def main_axes(X: Array, count: int) -> Array:
-    """The rows' coordinates along the main axes of the standardised columns."""
+    """The rows along the main axes of the standardised columns, which need far fewer rows to be found."""
     standard = (X - X.mean(axis=0)) / (X.std(axis=0) + 1e-12)
     return np.asarray(standard @ np.linalg.svd(standard, full_matrices=False)[2][:count].T)
-
-
-def principal_view(X: Array, count: int) -> View:
-    """The main axes: second moments need far fewer rows than fourth."""
-    return View("principal", main_axes(X, count))
 
 
 COSTLY_VIEWS: tuple[Callable[[Array], View | None], ...] = (crossing_view, shape_view, thin_view)

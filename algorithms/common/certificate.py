@@ -4,10 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 
-from sklearn.utils.validation import check_is_fitted
-
 from sosproof.algebra import Hypothesis, Polynomial, ProofError, substitute
-from sosproof.algorithms.common.progress import Progress
 from sosproof.algorithms.common.validation import Rows
 from sosproof.answer import Answer
 from sosproof.kernel import Proof
@@ -53,9 +50,7 @@ class Certificate(Answer):
         """Every theorem in it, the main one last."""
         return [*(proof for check in self.checks for proof in check.proofs), *self.witnesses, self.proof]
 
-    @property
-    def _theorems(self) -> Sequence[Proof | None]:
-        return self.proofs
+    _theorems = proofs
 
     def __str__(self) -> str:
         return "\n".join([self.guarantee, *(f"  - {check.guarantee}" for check in self.checks)])
@@ -64,28 +59,14 @@ class Certificate(Answer):
         return f"<Certificate on {len(self.rows)} rows: {self.guarantee}>"
 
 
-class CertifiedMixin:
-    """An estimator's `certificate_`, made by `_certify` on first use. Fitting sets `_certificate` to None."""
+class MaybeCertified(Answer):
+    """A result that has a certificate, unless none was found."""
 
-    _certificate: Certificate | None
-    verbose: bool | None
-
-    def _certify(self, progress: Progress) -> Certificate:
-        raise NotImplementedError
+    certificate: Certificate | None
 
     @property
-    def certificate_(self) -> Certificate:
-        """A kernel-checked theorem about the fitted data. It is made on first use, which takes time."""
-        check_is_fitted(self)
-        if self._certificate is None:
-            with Progress(type(self).__name__, self.verbose) as progress:
-                self._certificate = self._certify(progress)
-        return self._certificate
-
-    def __dir__(self) -> list[str]:
-        # scikit-learn's own `dir`, and its display in a notebook, read every attribute that is listed.
-        unmade = getattr(self, "_certificate", None) is None
-        return [n for n in object.__dir__(self) if not (unmade and n == "certificate_") and hasattr(self, n)]
+    def _theorems(self) -> Sequence[Proof | None]:
+        return self.certificate.proofs if self.certificate else []
 
 
 def rows_covered(rows: Rows, total: int) -> str:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, Context
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from sosproof.algebra import Expression, Polynomial, Relation, Variable, rational, variable
+from sosproof.algebra import Expression, Polynomial, Relation, Variable, fraction, rational, variable
 from sosproof.algorithms.common.validation import Array, Rows
-from sosproof.kernel import Step, add, assume, multiply, squares
+from sosproof.kernel import Step, add, assume, multiply, squares, substitute, transitivity
+from sosproof.kernel.derived import constant
 
 Exact = Any  # a NumPy array of FLINT rationals
 
@@ -31,19 +33,39 @@ def inverse(matrix: Exact) -> Exact:
     return np.array(fmpq_mat(matrix.tolist()).inv().table(), dtype=object)
 
 
+def identity(size: int) -> Exact:
+    return exact(np.eye(size, dtype=int))
+
+
+def second_moment(rows: Exact) -> Exact:
+    return product(rows.T, rows) / len(rows)
+
+
 def has_independent_columns(rows: Exact) -> bool:
-    return bool(fmpq_mat(product(rows.T, rows).tolist()).det())
+    return bool(fmpq_mat(second_moment(rows).tolist()).det())
 
 
 def whitening(gram: Exact) -> Exact:
-    """A matrix A for which `A.T @ gram @ A` is the identity to about ten digits, however ill-conditioned."""
-    matrix = np.diag(exact(floats(np.diag(gram)) ** -0.5))
-    for _ in range(4):
-        values, vectors = np.linalg.eigh(floats(product(product(matrix.T, gram), matrix)))
-        if np.abs(values - 1).max() < 1e-10:
+    """A matrix A for which `A.T @ gram @ A` is the identity to four digits, however ill-conditioned.
+
+    It is upper triangular and has short entries, which keeps `unwhitened` cheap.
+    """
+    matrix = identity(len(gram))
+    for _ in range(12):  # each pass gains about five digits
+        current = floats(product(product(matrix.T, gram), matrix))
+        if np.abs(np.linalg.eigvalsh(current) - 1).max() < 1e-4:
             break
-        matrix = product(matrix, exact(vectors / np.sqrt(np.maximum(values, 1e-12))))
+        scales = np.diag(current)[:, None] ** -0.5
+        root = np.linalg.cholesky(scales * current * scales.T + 1e-12 * np.eye(len(gram)))
+        matrix = product(matrix, np.frompyfunc(round_up, 2, 1)(scales * np.triu(np.linalg.inv(root).T), 6))
     return matrix
+
+
+def unwhitened(step: Step, matrix: Exact, u: Sequence[Polynomial], v: Sequence[Polynomial]) -> Step:
+    """A step about u, restated in `v = matrix @ u` by back substitution. The matrix is upper triangular."""
+    for k, row in enumerate(matrix):
+        step = substitute(step, {symbol(u[k]): u[k] + (v[k] - linear(row, u)) / row[k]})
+    return step
 
 
 def round_up(value: Any, digits: int = 4) -> fmpq:
@@ -54,11 +76,6 @@ def round_up(value: Any, digits: int = 4) -> fmpq:
 
 def round_down(value: Any, digits: int = 4) -> fmpq:
     return -round_up(-value, digits)
-
-
-def rounded(p: Polynomial) -> Polynomial:
-    """The polynomial with short coefficients."""
-    return Polynomial({m: rational(f"{float(c):.10g}") for m, c in p.terms.items()})
 
 
 def linear(coefficients: Iterable[Any], terms: Iterable[Polynomial]) -> Polynomial:
@@ -75,6 +92,16 @@ def symbol(p: Polynomial) -> Variable:
     return only
 
 
+def substitution(variables: Iterable[Polynomial], terms: Iterable[Any]) -> dict[Variable, Polynomial]:
+    return {symbol(x): Polynomial.of(term) for x, term in zip(variables, terms, strict=True)}
+
+
+def point(variables: Iterable[Polynomial], values: Any) -> dict[str, Fraction]:
+    """The variables' values by name. A truth value counts as 0 or 1."""
+    numbers = exact(1 * np.asarray(values))
+    return {symbol(x).name: fraction(value) for x, value in zip(variables, numbers, strict=True)}
+
+
 def row_variables(name: str, rows: Rows) -> list[Polynomial]:
     """One variable for each row, named after its number in the user's table."""
     return [variable(f"{name}_{row}") for row in rows]
@@ -82,6 +109,11 @@ def row_variables(name: str, rows: Rows) -> list[Polynomial]:
 
 def is_indicator(w: Polynomial) -> Relation:
     return (w * w).equals(w)
+
+
+def subset_constraints(w: Any, size: int) -> list[Relation]:
+    """w indicates a subset of this size. The count comes last."""
+    return [*map(is_indicator, w), Polynomial.sum(w).equals(size)]
 
 
 def nonnegative(w: Polynomial) -> Step:
@@ -92,6 +124,19 @@ def nonnegative(w: Polynomial) -> Step:
 def at_most_one(w: Polynomial) -> Step:
     """`1 - w >= 0` for an indicator."""
     return add([squares([(1, 1 - w)]), multiply(assume(is_indicator(w)), -1)])
+
+
+def discharged(step: Step, *proofs: Step) -> Step:
+    """The step without the hypotheses that these proofs conclude, or that are positive numbers."""
+    needed = {h.relation.polynomial for h in step.hypotheses}
+    facts = [*proofs, *map(constant, sorted((p for p in needed if p and p.is_constant), key=str))]
+    return transitivity(step, *(fact for fact in facts if fact.polynomial in needed))
+
+
+def at_least(step: Step, value: fmpq, digits: int = 4) -> tuple[fmpq, Step]:
+    """A short number L and `p >= L`, from `p >= value`."""
+    short = round_down(value, digits)
+    return short, add([step, constant(value - short)])
 
 
 def written(operator: str, *operands: Expression | Polynomial | fmpq | int, power: int = 0) -> Expression:

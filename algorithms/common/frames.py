@@ -5,50 +5,22 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from sosproof.algebra import Polynomial, variable, vector
 from sosproof.algorithms.common import exact
 from sosproof.algorithms.common.exact import Exact
+from sosproof.algorithms.common.rows import balancing_map, isotropic_map
 from sosproof.algorithms.common.validation import Array, robust_scale
+from sosproof.kernel import Step
 
-_RIDGE = 1e-9
 # More rounds would flatten a hyperplane that holds most of the rows, and so hide it from the program.
 _BALANCING_ROUNDS = 3
-
-
-def unit_rows(rows: Array) -> Array:
-    """Each row scaled to length 1; a zero row stays."""
-    rows = rows / np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1))
 
 
 def slopes_of(normals: Array) -> Array:
     """For each hyperplane, the slopes that predict a row's last entry from the others."""
     last = normals[:, -1:]
     return np.asarray(-normals[:, :-1] / np.copysign(np.maximum(np.abs(last), 1e-9), last))
-
-
-def shrink_rows(rows: Array, radius: float) -> Array:
-    """Each row scaled down to at most this length."""
-    directions = unit_rows(rows)
-    return np.asarray(directions * np.minimum(np.sum(rows * directions, axis=1, keepdims=True), radius))
-
-
-def isotropic_map(rows: Array, ridge: float = _RIDGE) -> Array:
-    """The upper triangular A for which `rows @ A` has the identity as second moment."""
-    size = rows.shape[1]
-    padded = np.r_[rows / np.sqrt(len(rows)), ridge * np.eye(size)]
-    triangle = np.linalg.qr(padded, mode="r")
-    return np.asarray(solve_triangular(triangle * np.sign(np.diag(triangle))[:, None], np.eye(size)))
-
-
-def balancing_map(rows: Array, rounds: int) -> Array:
-    """An upper triangular map that spreads the rows' directions evenly, whatever their lengths."""
-    matrix = np.eye(rows.shape[1])
-    for _ in range(rounds):
-        matrix = matrix @ isotropic_map(unit_rows(rows @ matrix) * np.sqrt(len(matrix)), 1e-3)
-    return matrix
 
 
 @dataclass(frozen=True)
@@ -72,10 +44,9 @@ class Frame:
         frame = Frame(center, spread, np.eye(len(center) + intercept), intercept)
         return replace(frame, matrix=balancing_map(frame.rows(X, y), _BALANCING_ROUNDS))
 
-    def whitened(self, X: Array, y: Array, residual_size: float) -> Frame:
-        """The frame in which these rows are isotropic, but for the size of their least-squares residual."""
-        matrix = self.matrix @ isotropic_map(self.rows(X, y))
-        return replace(self, matrix=matrix * np.r_[np.ones(len(matrix) - 1), residual_size])
+    def whitened(self, X: Array, y: Array) -> Frame:
+        """The frame in which these rows are isotropic."""
+        return replace(self, matrix=self.matrix @ isotropic_map(self.rows(X, y)))
 
     def rows(self, X: Array, y: Array) -> Array:
         standard = (np.c_[X, y] - self.center) / self.spread
@@ -108,25 +79,22 @@ class Frame:
 
 
 class ExactRegression:
-    """A regression data set in exact numbers, with the variables that theorems about it use.
+    """Some rows of a regression in exact numbers, with the variables that theorems about them use.
 
-    Putting `normal` for u turns <rows[i], u> into `residuals[i]`, the residual of the fit `unknowns`.
+    The programs are about `rows` and a normal `u`, and the theorems about the `residuals` of the fit
+    `unknowns`. `values` and `errors` are those two at the given fit.
     """
 
-    def __init__(self, frame: Frame, X: Array, y: Array) -> None:
-        self.intercept = frame.intercept
+    def __init__(self, frame: Frame, X: Array, y: Array, fit: tuple[float, Array]) -> None:
         self.table = exact.exact(np.c_[np.ones((len(y), int(frame.intercept))), X, y])
         self.unknowns = [variable("intercept")] * frame.intercept + list(vector("coef", X.shape[1]))
-        matrix = frame.exact_map()
-        self.rows = exact.product(self.table, matrix)
-        hyperplane = [*(-b for b in self.unknowns), Polynomial.of(1)]
-        self.normal = [exact.linear(row, hyperplane) for row in exact.inverse(matrix)]
-        self.residuals = [exact.linear(row, hyperplane) for row in self.table]
+        self._hyperplane, self._matrix = [*(-b for b in self.unknowns), Polynomial.of(1)], frame.exact_map()
+        self.residuals = [exact.linear(row, self._hyperplane) for row in self.table]
+        self.values = exact.exact(np.r_[[fit[0]] * frame.intercept, fit[1]])
+        self.errors = self.table[:, -1] - self.table[:, :-1] @ self.values
+        self.rows, self.u = exact.product(self.table, self._matrix), list(vector("u", len(self._matrix)))
+        self.last_entry = 1 / self._matrix[-1, -1]  # of u, for every fit
 
-    def point(self, intercept: float, coef: Array) -> dict[str, Exact]:
-        """The unknowns' values at a fit."""
-        values = exact.exact(np.r_[[intercept] * self.intercept, coef])
-        return {exact.symbol(b).name: value for b, value in zip(self.unknowns, values, strict=True)}
-
-    def residuals_at(self, intercept: float, coef: Array) -> Exact:
-        return self.table[:, -1] - self.table[:, :-1] @ np.array(list(self.point(intercept, coef).values()))
+    def restated(self, step: Step) -> Step:
+        """A step about u, with each <rows[i], u> turned into `residuals[i]`."""
+        return exact.discharged(exact.unwhitened(step, self._matrix, self.u, self._hyperplane))

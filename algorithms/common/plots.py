@@ -3,27 +3,28 @@
 Each function draws on the axes `ax`, or on a new figure, and returns the figure.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-from flint import fmpq
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-from numpy.typing import NDArray
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from sosproof.algebra import Polynomial
-from sosproof.algorithms.common.rows import subsample
+from sosproof.algorithms.common.rows import inverse_root, subsample
 from sosproof.algorithms.common.validation import Array, Rows
-from sosproof.moments import PseudoDistribution
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes as Axes
+    from matplotlib.figure import Figure as Figure
 
 _MOST_POINTS = 4000
 _MARKERS = "os^Dv<>ph*"
 
 
 def _axes(ax: Axes | None, title: str, across: str, up: str) -> Axes:
+    from matplotlib.figure import Figure  # slow to import, and most fits are not drawn
+
     if ax is None:
         ax = Figure(figsize=(6.4, 4.8), layout="constrained").add_subplot()
     # Column names are the user's text: a pair of dollar signs in one is not a formula.
@@ -35,7 +36,7 @@ def _axes(ax: Axes | None, title: str, across: str, up: str) -> Axes:
 
 def _finish(ax: Axes) -> Figure:
     ax.legend(fontsize="small", framealpha=0.8)
-    return cast(Figure, ax.figure)
+    return cast("Figure", ax.figure)
 
 
 def _scatter(ax: Axes, points: Array, labels: Rows, group: str, rest: str = "outliers") -> None:
@@ -59,36 +60,30 @@ def _scatter(ax: Axes, points: Array, labels: Rows, group: str, rest: str = "out
         ax.scatter(shown[rows & drawn, 0], shown[rows & drawn, 1], s=size, alpha=0.8, label=name, **style)
 
 
-def _ellipse(ax: Axes, center: Array, covariance: Array, **style: Any) -> None:
+def _ellipse(ax: Axes, plane: Array, center: Array, covariance: Array, **style: Any) -> None:
     """The curve that holds 95% of a Gaussian in the plane."""
-    variances, directions = np.linalg.eigh(covariance)
+    center, (variances, directions) = center @ plane, np.linalg.eigh(plane.T @ covariance @ plane)
     angles = np.linspace(0, 2 * np.pi, 200)
     radii = np.sqrt(-2 * np.log(0.05) * np.maximum(variances, 0))
     ax.plot(*(center + (np.c_[np.cos(angles), np.sin(angles)] * radii) @ directions.T).T, lw=1.2, **style)
 
 
 def plot_regression(
-    X: Array,
-    y: Array,
-    coefs: Array,
-    intercepts: Array,
-    labels: Rows,
-    names: Sequence[str],
-    target: str = "y",
-    ax: Axes | None = None,
+    X: Array, y: Array, fits: tuple[Any, Array], labels: Rows, names: Sequence[str], ax: Axes | None
 ) -> Figure:
-    """One linear fit for each row of `coefs`; `labels` gives each data row's fit, or -1."""
+    """`fits` has the intercepts and coefficients, `labels` each row's fit or -1, and `names` ends in y's."""
+    intercepts, coefs = np.atleast_1d(fits[0]), np.atleast_2d(fits[1])
     fitted = X @ coefs.T + intercepts
     group = "inliers" if len(coefs) == 1 else "fit {}"
     if X.shape[1] == 1:
-        ax = _axes(ax, "Robust regression", names[0], target)
+        ax = _axes(ax, "Robust regression", names[0], names[-1])
         _scatter(ax, np.c_[X, y], labels, group)
         ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
         ends = np.array(ax.get_xlim())
         for j, (slope, intercept) in enumerate(zip(coefs[:, 0], intercepts, strict=True)):
             ax.plot(ends, intercept + slope * ends, color=f"C{j}", lw=1.2)
     else:
-        ax = _axes(ax, "Robust regression", f"fitted {target}", "residual")
+        ax = _axes(ax, "Robust regression", f"fitted {names[-1]}", "residual")
         nearest = fitted[np.arange(len(y)), np.abs(fitted - y[:, None]).argmin(axis=1)]
         _scatter(ax, np.c_[nearest, y - nearest], labels, group)
         ax.axhline(0, color="0.6", lw=0.8)
@@ -96,61 +91,49 @@ def plot_regression(
 
 
 def plot_covariance(
-    X: Array,
-    location: Array,
-    covariance: Array,
-    inliers: NDArray[np.bool_],
-    names: Sequence[str],
-    ax: Axes | None = None,
+    X: Array, location: Array, covariance: Array, labels: Rows, names: Sequence[str], ax: Axes | None
 ) -> Figure:
-    """The robust and the plain 95% ellipses, in the plane where they differ most."""
+    """The robust and the plain 95% ellipses, in the plane where they differ most. Outliers have label -1."""
     plain = np.atleast_2d(np.cov(X.T))
-    whiten = _whitener(covariance)
-    directions = whiten @ np.linalg.eigh(whiten.T @ plain @ whiten)[1][:, ::-1]
-    ax, points, plane = _project(ax, "Robust covariance", X, directions, names, "robustly whitened direction")
-    _scatter(ax, points, inliers.astype(np.intp) - 1, "inliers")
+    ax, points, plane = _project(ax, "Robust covariance", X, covariance, plain[None], names)
+    _scatter(ax, points, labels, "inliers")
     if plane is not None:
-        _ellipse(ax, location @ plane, plane.T @ covariance @ plane, color="C0", label="robust, 95%")
+        _ellipse(ax, plane, location, covariance, color="C0", label="robust, 95%")
         ax.set(xlim=ax.get_xlim(), ylim=ax.get_ylim())
-        _ellipse(ax, X.mean(axis=0) @ plane, plane.T @ plain @ plane, color="C3", ls="--", label="plain, 95%")
+        _ellipse(ax, plane, X.mean(axis=0), plain, color="C3", ls="--", label="plain, 95%")
     return _finish(ax)
 
 
-def _whitener(covariance: Array) -> Array:
-    spread = np.sqrt(np.diag(covariance))
-    variances, directions = np.linalg.eigh(covariance / np.outer(spread, spread))
-    return np.asarray(directions / np.sqrt(np.maximum(variances, 1e-14)) / spread[:, None])
+def plot_clusters(
+    X: Array, labels: Rows, means: Array, covariances: Array, names: Sequence[str], ax: Axes | None
+) -> Figure:
+    """The clusters and their 95% ellipses, in the plane where their means and spreads differ most."""
+    offsets = means - means.mean(axis=0)
+    whole = covariances.mean(axis=0) + offsets.T @ offsets / len(means)
+    ax, points, plane = _project(ax, "Robust clustering", X, whole, covariances, names)
+    _scatter(ax, points, labels, "cluster {}")
+    if plane is not None:
+        for j, (mean, covariance) in enumerate(zip(means, covariances, strict=True)):
+            _ellipse(ax, plane, mean, covariance, color=f"C{j}")
+    return _finish(ax)
 
 
 def _project(
-    ax: Axes | None, title: str, X: Array, directions: Array, names: Sequence[str], called: str
+    ax: Axes | None, title: str, X: Array, covariance: Array, others: Array, names: Sequence[str]
 ) -> tuple[Axes, Array, Array | None]:
-    """One or two columns are shown as they are, and more along the first two `directions`."""
+    """One or two columns as they are. More are whitened, and seen where the other covariances differ most."""
     if X.shape[1] == 1:
         return _axes(ax, title, names[0], "row"), np.c_[X, np.arange(len(X))], None
     if X.shape[1] == 2:
         return _axes(ax, title, names[0], names[1]), X, np.eye(2)
-    return _axes(ax, title, f"{called} 1", f"{called} 2"), X @ directions[:, :2], directions[:, :2]
+    spread = np.sqrt(np.diag(covariance))
+    whiten = inverse_root(covariance / np.outer(spread, spread))[0] / spread[:, None]
+    gaps = (np.eye(len(whiten)) - whiten.T @ others @ whiten).reshape(-1, len(whiten))
+    plane = whiten @ np.linalg.svd(gaps)[2][:2].T
+    return _axes(ax, title, "separating direction 1", "separating direction 2"), X @ plane, plane
 
 
-def plot_clusters(
-    X: Array, labels: Rows, means: Array, covariances: Array, names: Sequence[str], ax: Axes | None = None
-) -> Figure:
-    """The clusters and their 95% ellipses, in the plane where their means and spreads differ most."""
-    offsets = means - means.mean(axis=0)
-    whiten = _whitener(covariances.mean(axis=0) + offsets.T @ offsets / len(means))
-    spreads = whiten.T @ covariances @ whiten
-    contrast = ((np.eye(X.shape[1]) - spreads) @ (np.eye(X.shape[1]) - spreads)).sum(axis=0)
-    directions = whiten @ np.linalg.eigh(contrast)[1][:, ::-1]
-    ax, points, plane = _project(ax, "Robust clustering", X, directions, names, "separating direction")
-    _scatter(ax, points, labels, "cluster {}")
-    if plane is not None:
-        for j, (mean, covariance) in enumerate(zip(means, covariances, strict=True)):
-            _ellipse(ax, mean @ plane, plane.T @ covariance @ plane, color=f"C{j}")
-    return _finish(ax)
-
-
-def plot_subspaces(angles: Array, inliers: int, ax: Axes | None = None) -> Figure:
+def plot_subspaces(angles: Array, inliers: int, ax: Axes | None) -> Figure:
     """Each candidate's angles to the rows, sorted: a true subspace shows a low shelf, then a step."""
     ax = _axes(ax, "Subspace recovery", "rows, nearest first", "angle to the subspace (degrees)")
     for j, column in enumerate(np.degrees(angles).T):
@@ -160,12 +143,7 @@ def plot_subspaces(angles: Array, inliers: int, ax: Axes | None = None) -> Figur
 
 
 def plot_moment_matrix(
-    matrix: Array,
-    title: str,
-    names: Sequence[str] | None = None,
-    *,
-    group: bool = False,
-    ax: Axes | None = None,
+    matrix: Array, title: str, ax: Axes | None, names: Sequence[str] = (), group: bool = False
 ) -> Figure:
     """A heat map. `group` puts similar rows side by side; `names` label up to 30 rows."""
     order = np.arange(len(matrix))
@@ -179,17 +157,10 @@ def plot_moment_matrix(
     colors = {"cmap": "RdBu_r", "vmin": -top} if signed else {"cmap": "Blues", "vmin": 0}
     image = ax.imshow(matrix[np.ix_(order, order)], vmax=top, interpolation="nearest", **colors)
     ax.figure.colorbar(image, ax=ax, label="pseudo-expectation", shrink=0.85)
-    if names is not None and len(names) <= 30:
+    if 0 < len(names) <= 30:
         ticks, shown = np.arange(len(order)), [names[i] for i in order.tolist()]
         ax.set_xticks(ticks, shown, rotation=90, fontsize="x-small", parse_math=False)
         ax.set_yticks(ticks, shown, fontsize="x-small", parse_math=False)
     else:
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-    return cast(Figure, ax.figure)
-
-
-def plot_basis_moments(E: PseudoDistribution, basis: Sequence[Polynomial], ax: Axes | None = None) -> Figure:
-    """The pseudo-moment matrix of a basis whose entries are multiples of monomials."""
-    names = [str(Polynomial(dict.fromkeys(entry.terms, fmpq(1)))) for entry in basis]
-    return plot_moment_matrix(E.outer(basis), "Pseudo-moments of the fit", names, ax=ax)
+        ax.locator_params(integer=True)
+    return cast("Figure", ax.figure)

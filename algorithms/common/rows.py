@@ -1,8 +1,11 @@
 """Small operations on the rows of a data set."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.spatial.distance import cdist
 from sklearn.utils import check_random_state
 
 from sosproof.algorithms.common.validation import Array, Rows
@@ -22,6 +25,28 @@ def spread_evenly(values: Array, size: int) -> Rows:
     return np.take(np.argsort(values, kind="stable"), positions.astype(np.intp))
 
 
+def smallest(values: Array, count: int) -> Rows:
+    """The rows with the `count` least values, in their own order. Ties go to the earlier row."""
+    return np.sort(np.argsort(values, kind="stable")[:count])
+
+
+def c_steps(distances: Callable[[Rows], Array], kept: Rows, sizes: Sequence[int]) -> Rows:
+    """Rousseeuw and Van Driessen's C-steps (Technometrics, 1999), one for each size, until the rows repeat.
+
+    `distances` fits a model to the kept rows, and measures every row against it. The nearest are kept next.
+    """
+    for size in sizes:
+        kept, before = smallest(distances(kept), size), kept
+        if size == sizes[-1] and np.array_equal(kept, before):
+            break
+    return kept
+
+
+def neighbour_distances(rows: Array, count: int, others: Array | None = None) -> Array:
+    """How far each row is from its `count`-th nearest among `others` or the rows. The nearest is number 0."""
+    return np.asarray(np.partition(cdist(rows, rows if others is None else others), count)[:, count])
+
+
 def trimmed_count(n: int, fraction: float) -> int:
     """The most rows that are no more than this fraction of n."""
     return int(fraction * n + 1e-9)
@@ -36,3 +61,57 @@ def quadratic_features(Z: Array) -> Array:
     """The coefficients of z'Qz in the upper triangle of Q, a row for each z."""
     a, b = np.triu_indices(Z.shape[1])
     return np.asarray(Z[:, a] * Z[:, b] * np.where(a == b, 1, 2))
+
+
+def symmetric(entries: Any, size: int) -> Any:
+    """The symmetric matrix with this upper triangle, or a stack of them."""
+    a, b = np.triu_indices(size)
+    places = np.zeros((size, size), dtype=np.intp)
+    places[a, b] = places[b, a] = np.arange(len(a))
+    return entries[..., places]
+
+
+def unit_rows(rows: Array) -> Array:
+    """Each row scaled to length 1; a zero row stays."""
+    rows = rows / np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1))
+
+
+def shrink_rows(rows: Array, radius: float) -> Array:
+    """Each row scaled down to at most this length."""
+    directions = unit_rows(rows)
+    return np.asarray(directions * np.minimum(np.sum(rows * directions, axis=1, keepdims=True), radius))
+
+
+def isotropic_map(rows: Array, ridge: float = 1e-9) -> Array:
+    """The upper triangular A for which `rows @ A` has the identity as second moment."""
+    size = rows.shape[1]
+    padded = np.r_[rows / np.sqrt(len(rows)), ridge * np.eye(size)]
+    triangle = np.linalg.qr(padded, mode="r")
+    return np.asarray(solve_triangular(triangle * np.sign(np.diag(triangle))[:, None], np.eye(size)))
+
+
+def balancing_map(rows: Array, rounds: int) -> Array:
+    """An upper triangular map that spreads the rows' directions evenly, whatever their lengths.
+
+    Each round is a step towards Tyler's M-estimator of scatter (Annals of Statistics, 1987).
+    """
+    matrix = np.eye(rows.shape[1])
+    for _ in range(rounds):
+        matrix = matrix @ isotropic_map(unit_rows(rows @ matrix) * np.sqrt(len(matrix)), 1e-3)
+    return matrix
+
+
+def inverse_root(covariance: Array) -> tuple[Array, float]:
+    """The symmetric inverse square root, and the logarithm of the determinant."""
+    variances, directions = np.linalg.eigh(covariance)
+    variances = np.maximum(variances, 1e-15 * variances[-1])
+    return directions / np.sqrt(variances) @ directions.T, float(np.log(variances).sum())
+
+
+def moment_peaks(rows: Array, directions: Array, power: int, steps: int) -> Array:
+    """The tensor power method: from each direction, climb the mean of <row, v>^power over unit vectors v."""
+    for _ in range(steps):
+        uphill = unit_rows((directions @ rows.T) ** (power - 1) @ rows)
+        directions = np.where(uphill.any(axis=1, keepdims=True), uphill, directions)
+    return directions

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import validate_data
 
 from sosproof.algebra import InputError
 
 Array = NDArray[np.float64]
 Rows = NDArray[np.intp]
 
-_COLLINEAR = 1e-7
+_COLLINEAR = 1e-7  # squared, as in a covariance, less than this is lost in floating point
 
 
 def column_names(estimator: Any) -> list[str]:
@@ -24,10 +24,12 @@ def column_names(estimator: Any) -> list[str]:
     return [str(name) for name in getattr(estimator, "feature_names_in_", default)]
 
 
+def target_name(y: Any) -> str:
+    return str(getattr(y, "name", None) or "y")
+
+
 def check_table(estimator: Any, X: Any, *, fitting: bool = True) -> Array:
     """X as finite floats. Fitting records the columns; later calls must bring the same ones."""
-    if not fitting:
-        check_is_fitted(estimator)
     _refuse_text(X)
     table = validate_data(estimator, X, reset=fitting, dtype=np.float64, ensure_all_finite=False)
     _refuse_gaps(table, column_names(estimator))
@@ -36,7 +38,7 @@ def check_table(estimator: Any, X: Any, *, fitting: bool = True) -> Array:
 
 def check_table_and_target(estimator: Any, X: Any, y: Any) -> tuple[Array, Array]:
     """X and y as finite floats, for fitting."""
-    name = str(getattr(y, "name", None) or "y")
+    name = target_name(y)
     _refuse_text(X)
     if isinstance(y, pd.Series | list | tuple | np.ndarray) and np.ndim(y) == 1:
         column = pd.DataFrame({name: y})
@@ -118,11 +120,11 @@ def check_rows(X: Array, least: int, purpose: str) -> None:
         raise InputError(f"too few rows for {purpose}: n_samples={len(X)}, and at least {least} are needed")
 
 
-def check_contaminated_rows(X: Array, clean: int, contamination: float) -> int:
-    """The fewest rows that leave `clean` of them uncorrupted. A shorter table is refused."""
-    least = int(np.ceil(clean / (1 - contamination)))
-    check_rows(X, least, f"{X.shape[1]} column(s) at contamination {contamination:g}")
-    return least
+def check_design(estimator: Any, X: Array, limit: int, purpose: str, least: int, setting: str) -> None:
+    """Refuse more than `limit` columns, fewer than `least` rows at this setting, and dependent columns."""
+    check_dimension(X, limit, purpose)
+    check_rows(X, least, f"{X.shape[1]} column(s) {setting}")
+    check_independent(X, column_names(estimator))
 
 
 def check_dimension(X: Array, limit: int, purpose: str) -> None:

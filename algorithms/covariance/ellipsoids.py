@@ -6,15 +6,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 from scipy.stats import chi2
 
-from sosproof.algorithms.common.frames import isotropic_map, shrink_rows
-from sosproof.algorithms.common.rows import spread_evenly
+from sosproof.algorithms.common.rows import (
+    isotropic_map,
+    moment_peaks,
+    neighbour_distances,
+    shrink_rows,
+    spread_evenly,
+)
 from sosproof.algorithms.common.validation import Array
 
 TAIL = 0.005  # the share of a Gaussian that counts as outlying
-_ENTROPY_ROWS, _VOLUME_WEIGHT = 1500, 0.25
+_ENTROPY_ROWS = 1500  # the estimate takes the distances of all pairs
+_VOLUME_WEIGHT = 0.25  # beside the entropy; tuned on the benchmarks
 _SLAB = 3.0  # deviations
 _BEYOND_SLAB = float(chi2.sf(_SLAB**2, 1))
 
@@ -43,7 +48,8 @@ class Ellipsoid:
     def merit(self, X: Array, keep: int) -> float:
         """The entropy of its whitened inliers, which a Gaussian maximises, less a share of its log-volume.
 
-        Entropy alone hardly tells a wide clump from a tail, and volume alone prefers a tight clump.
+        Entropy alone hardly tells a wide clump from a tail, and volume alone prefers a tight clump. The
+        entropy is Kozachenko and Leonenko's estimate (1987), from the distances to near neighbours.
         """
         rows = X[self.inliers(X, keep)]
         white = self.whiten(rows[spread_evenly(self.distances(rows), min(keep, _ENTROPY_ROWS))])
@@ -94,10 +100,7 @@ class Ellipsoid:
         white, d = self.whiten(X[replace(self, slabs=()).outlyingness(X) <= 1.5]), X.shape[1]
         slabs: list[Array] = []
         while len(white) > d and len(slabs) < d:
-            direction = np.linalg.eigh(white.T @ white)[1][:, -1]
-            for _ in range(10):
-                direction = (white @ direction) ** 3 @ white
-                direction /= np.linalg.norm(direction) or 1
+            (direction,) = moment_peaks(white, np.linalg.eigh(white.T @ white)[1].T[-1:], 4, 10)
             beyond = np.abs(white @ direction) > _SLAB
             # A direction can be fitted to about d rows by chance.
             if beyond.sum() <= 4 * _BEYOND_SLAB * len(white) + d + 2:
@@ -113,7 +116,7 @@ class Ellipsoid:
         return replace(self, matrix=self.matrix @ axes)
 
     def polished(self, X: Array, keep: int) -> Ellipsoid:
-        """Refit on the inliers until they stay the same."""
+        """The reweighting step of the minimum covariance determinant, repeated until the inliers settle."""
         d, estimate, before = X.shape[1], self, None
         truncation = chi2.cdf(chi2.isf(TAIL, d), d + 2) / (1 - TAIL)
         for _ in range(30):
@@ -123,8 +126,3 @@ class Ellipsoid:
             estimate, before = estimate.refitted(estimate.whiten(X[inliers]), np.ones(inliers.sum())), inliers
             estimate = replace(estimate, matrix=estimate.matrix * np.sqrt(truncation))
         return estimate
-
-
-def neighbour_distances(rows: Array, count: int) -> Array:
-    """How far each row is from its `count`-th nearest."""
-    return np.asarray(np.partition(cdist(rows, rows), count, axis=1)[:, count])

@@ -2,64 +2,56 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from math import ceil
+from typing import Any
 
 import numpy as np
 from scipy.stats import chi2
-from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from sosproof.algebra import InputError
 from sosproof.algebra.numbers import whole_number
-from sosproof.algorithms.common import exact, validation
-from sosproof.algorithms.common.certificate import Certificate, CertifiedMixin
-from sosproof.algorithms.common.frames import shrink_rows
-from sosproof.algorithms.common.progress import Progress
-from sosproof.algorithms.common.rows import spread_evenly, trimmed_count
+from sosproof.algorithms.common import exact, plots, validation
+from sosproof.algorithms.common.certificate import Certificate
+from sosproof.algorithms.common.estimator import Estimator, Progress
+from sosproof.algorithms.common.programs import solve_roughly
+from sosproof.algorithms.common.rows import shrink_rows, spread_evenly, trimmed_count
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.covariance.ellipsoids import Ellipsoid
-from sosproof.algorithms.covariance.program import ALL_QUADRATICS_UP_TO, VarianceProgram, features
+from sosproof.algorithms.covariance.program import ALL_QUADRATICS_UP_TO, VarianceProgram
 from sosproof.algorithms.covariance.start import starting_estimates
 from sosproof.algorithms.guarantees.error_bounds import ErrorBound, mean_error_bound
-from sosproof.algorithms.guarantees.properties import certify_bounded_variance, certify_hypercontractivity
-from sosproof.moments import PseudoDistribution
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from sosproof.algorithms.guarantees.properties import (
+    certify_bounded_variance,
+    certify_hypercontractivity,
+    checks_on,
+)
 
 MAX_FEATURES = 30
-_CHECKED_ROWS = 500
-_JUDGING_ROWS = 10_000
+_CHECKED_ROWS, _JUDGING_ROWS = 500, 10_000  # limits on the time
+_SETTLED = 0.03  # a change in every deviation below this is within the sampling error of 400 rows
 
 
-@dataclass(frozen=True)
 class _Round:
     """One program, on rows whitened by `frame`, with its solution and the estimate that it rounds to."""
 
-    frame: Ellipsoid
-    white: Array
-    variance: VarianceProgram
-    solution: PseudoDistribution
-    estimate: Ellipsoid
-
-    @staticmethod
-    def solve(X: Array, frame: Ellipsoid, rows: Rows, judges: Array, keep: int, iterations: int) -> _Round:
+    def __init__(self, X: Array, frame: Ellipsoid, rows: Rows, judges: Array, keep: int, iterations: int):
         """The program sees `rows` of X. `judges` stand for all of X, to set the axes and the scale."""
         radius, size = np.sqrt(chi2.isf(1e-6, X.shape[1])), len(rows)
         # Rows spread over the distances hold about their share of the outliers, but not exactly.
         dropped = (len(X) - keep) * size / len(X)
         dropped = min(dropped + np.sqrt(dropped * (1 - size / len(X))), (size - 1) / 2)
-        frame = frame.turned(judges, radius) if X.shape[1] > ALL_QUADRATICS_UP_TO else frame
-        white = shrink_rows(frame.whiten(X[rows]), radius)
-        variance = VarianceProgram.of(white, rows, size - round(dropped))
-        E = variance.solve(iterations)
-        estimate = frame.refitted(white, np.clip(E(variance.w), 0, 1))
-        return _Round(frame, white, variance, E, estimate.calibrated(judges, keep * len(judges) // len(X)))
+        self.frame = frame.turned(judges, radius) if X.shape[1] > ALL_QUADRATICS_UP_TO else frame
+        white = shrink_rows(self.frame.whiten(X[rows]), radius)
+        self.variance = VarianceProgram(white, rows, size - round(dropped))
+        self.solution = solve_roughly(self.variance.program.compile(), 1e-3, iterations)
+        estimate = self.frame.refitted(white, np.clip(self.solution(self.variance.w), 0, 1))
+        self.estimate = estimate.calibrated(judges, keep * len(judges) // len(X))
 
 
-class RobustCovariance(CertifiedMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(eq=False, repr=False)
+class RobustCovariance(Estimator):
     """The mean and covariance of the rows on which every quadratic has a small variance.
 
     Each round whitens the rows by the current estimate, solves for the rows to keep, and takes the
@@ -89,39 +81,25 @@ class RobustCovariance(CertifiedMixin, BaseEstimator):  # type: ignore[misc]
     array([ True, False])
     """
 
-    def __init__(
-        self,
-        contamination: float = 0.1,
-        *,
-        polish: bool = True,
-        max_rounds: int = 6,
-        max_rows: int = 400,
-        max_iterations: int = 400,
-        verbose: bool | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.contamination = contamination
-        self.polish = polish
-        self.max_rounds = max_rounds
-        self.max_rows = max_rows
-        self.max_iterations = max_iterations
-        self.verbose = verbose
-        self.random_state = random_state
+    contamination: float = 0.1
+    _: KW_ONLY
+    max_rounds: int = 6
+    max_rows: int = 400
+    max_iterations: int = 400
 
     def fit(self, X: Any, y: Any = None) -> RobustCovariance:
         contamination = validation.check_fraction("contamination", self.contamination, 0, 0.5)
         X = validation.check_table(self, X)
-        validation.check_dimension(X, MAX_FEATURES, "robust covariance")
-        least = validation.check_contaminated_rows(X, X.shape[1] + 1, contamination)
-        validation.check_independent(X, validation.column_names(self))
+        least, setting = ceil((X.shape[1] + 1) / (1 - contamination)), f"at contamination {contamination:g}"
+        validation.check_design(self, X, MAX_FEATURES, "robust covariance", least, setting)
 
         size = min(len(X), whole_number("max_rows", self.max_rows, 2 * least))
         keep = len(X) - trimmed_count(len(X), contamination)
-        with Progress(type(self).__name__, self.verbose) as progress:
+        with self._reporting() as progress:
             self._round = self._solve(X, size, keep, progress)
             estimate = self._round.estimate
             if self.polish:
-                progress.step("refitting on all rows")
+                progress("refitting on all rows")
                 estimate = estimate.polished(X, keep)
         self.pseudo_distribution_, self.program_rows_ = self._round.solution, self._round.variance.numbers
         self.program_ = self._round.variance.program
@@ -142,45 +120,33 @@ class RobustCovariance(CertifiedMixin, BaseEstimator):  # type: ignore[misc]
             sizes = estimate.outlyingness(X)
             rows, judges = np.sort(spread_evenly(sizes, size)), X[spread_evenly(sizes, _JUDGING_ROWS)]
             for number in range(most):
-                progress.step(f"start {len(finished) + 1}, round {number + 1}: solving on {size} rows")
-                last = _Round.solve(X, estimate, rows, judges, keep, iterations)
+                progress(f"start {len(finished) + 1}, round {number + 1}: solving on {size} rows")
+                last = _Round(X, estimate, rows, judges, keep, iterations)
                 estimate = last.estimate
-                if estimate.gap(last.frame) < 0.03:
+                if estimate.gap(last.frame) < _SETTLED:
                     break
             finished.append(last)
         return max(finished, key=lambda last: last.estimate.merit(X, keep)) if finished[1:] else last
 
     def mahalanobis(self, X: Any) -> Array:
         """The rows' squared Mahalanobis distances from the location."""
-        table = validation.check_table(self, X, fitting=False)
+        table = self._table(X)
         return self._estimate.distances(table)
 
     def _certify(self, progress: Progress) -> Certificate:
         """A kernel-checked lower bound on the last program's optimum, with checks of the inliers."""
-        progress.step("checking the inliers")
-        checks = self._checks()
-        progress.step("proving a bound on the program's optimum")
-        frame = self._round.frame
-        centred = exact.exact(self._data[self.program_rows_]) - exact.exact(frame.location)
-        white = exact.product(centred, exact.exact(frame.matrix))
-        E, total = self.pseudo_distribution_, len(self._data)
-        return self._round.variance.certify(E, white, total, checks)
-
-    def _checks(self) -> tuple[Certificate, ...]:
+        progress("proving a bound on the program's optimum")
+        X, last = self._data, self._round
+        centred = exact.exact(X[self.program_rows_]) - exact.exact(last.frame.location)
+        white = exact.product(centred, exact.exact(last.frame.matrix))
+        found = last.variance.certify(last.solution, white, len(X))
+        progress("checking the inliers")
+        certifiers: list[Any] = [certify_bounded_variance, certify_hypercontractivity]
+        if X.shape[1] > ALL_QUADRATICS_UP_TO:
+            certifiers = [partial(certify_bounded_variance, degree=1)]
+        options = {"max_rows": _CHECKED_ROWS, "random_state": self.random_state}
         rows = np.flatnonzero(self.inlier_mask_)
-        table, options = self._data[rows], {"max_rows": _CHECKED_ROWS, "random_state": self.random_state}
-        try:
-            if table.shape[1] > ALL_QUADRATICS_UP_TO:
-                results = [certify_bounded_variance(table, degree=1, **options)]
-            else:
-                results = [
-                    certify_bounded_variance(table, **options),
-                    certify_hypercontractivity(table, **options),
-                ]
-        except InputError:  # the inliers lie in a hyperplane, where neither constant is finite
-            return ()
-        checks = [result.certificate for result in results if result.certificate]
-        return tuple(replace(c, guarantee=f"Inliers: {c.guarantee}", rows=rows[c.rows]) for c in checks)
+        return replace(found, checks=tuple(checks_on(X, rows, "Inliers", *certifiers, **options)))
 
     def error_bound(self, variance: float) -> ErrorBound:
         """A proved bound on the distance from `location_` to the mean of the uncorrupted sample.
@@ -193,20 +159,16 @@ class RobustCovariance(CertifiedMixin, BaseEstimator):  # type: ignore[misc]
         outliers = order[: max(1, np.sum(~self.inlier_mask_))]
         return mean_error_bound(self._data, self.location_, outliers, self._corrupted, variance)
 
-    def plot(self, X: Any, ax: Axes | None = None) -> Figure:
+    def plot(self, X: Any, ax: plots.Axes | None = None) -> plots.Figure:
         """The rows, with the robust and the plain ellipse."""
-        from sosproof.algorithms.common.plots import plot_covariance
-
-        table, names = validation.check_table(self, X, fitting=False), validation.column_names(self)
+        table, names = self._table(X), validation.column_names(self)
         farthest = self._estimate.outlyingness(self._data[self.inlier_mask_]).max()
-        inliers = self._estimate.outlyingness(table) <= max(farthest, 1)
-        return plot_covariance(table, self.location_, self.covariance_, inliers, names, ax)
+        labels = np.where(self._estimate.outlyingness(table) <= max(farthest, 1), 0, -1)
+        return plots.plot_covariance(table, self.location_, self.covariance_, labels, names, ax)
 
-    def plot_moments(self, ax: Axes | None = None) -> Figure:
+    def plot_moments(self, ax: plots.Axes | None = None) -> plots.Figure:
         """The pseudo-expected second moments of the kept rows' features: the identity, for a Gaussian."""
-        from sosproof.algorithms.common.plots import plot_moment_matrix
-
         check_is_fitted(self)
-        f, variance = features(self._round.white), self._round.variance
+        f, variance = self._round.variance.features, self._round.variance
         moments = f.T * self.pseudo_distribution_(variance.w) @ f / variance.keep
-        return plot_moment_matrix(moments, "Pseudo-moments of the linear and quadratic features", ax=ax)
+        return plots.plot_moment_matrix(moments, "Pseudo-moments of the linear and quadratic features", ax)

@@ -11,12 +11,20 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 from scipy.stats import truncnorm
 
-from sosproof.algorithms.common.frames import balancing_map, isotropic_map, shrink_rows, unit_rows
-from sosproof.algorithms.common.rows import rounding_variances, spread_evenly
+from sosproof.algorithms.common.rows import (
+    balancing_map,
+    isotropic_map,
+    moment_peaks,
+    rounding_variances,
+    shrink_rows,
+    spread_evenly,
+    unit_rows,
+)
 from sosproof.algorithms.common.validation import Array, Rows, robust_scale
 from sosproof.algorithms.covariance.ellipsoids import Ellipsoid
 
-_MOMENT_ROWS, _PAIRED_ROWS = 20_000, 1000
+_MOMENT_ROWS, _PAIRED_ROWS = 20_000, 1000  # limits on the time
+_THIN = 0.9  # of a Gaussian slab's deviation; tuned on the benchmarks
 
 
 def starting_estimates(X: Array, keep: int) -> list[Ellipsoid]:
@@ -37,17 +45,17 @@ def starting_estimates(X: Array, keep: int) -> list[Ellipsoid]:
     slabs = (_thinnest_slab(Y, direction, keep) for direction in _directions(Y))
     thickness, rows = min(slabs, key=lambda slab: slab[0])
     edge = ndtri((1 + keep / n) / 2)
-    if thickness > 0.9 * truncnorm.std(-edge, edge):
+    if thickness > _THIN * truncnorm.std(-edge, edge):
         return [whole]
     return [whole, plain.refitted(Z[rows], np.ones(len(rows))).calibrated(X, keep)]
 
 
 def _directions(Y: Array) -> Iterator[Array]:
-    """For isotropic rows: that of most skew, of least kurtosis, and in which near pairs differ least."""
+    """Projection pursuit on isotropic rows: most skew, least kurtosis, and least gaps in near pairs."""
     lengths, d = np.sum(Y**2, axis=1), Y.shape[1]
-    skew, flat = lengths @ Y, np.linalg.eigh(Y.T * lengths @ Y)[1][:, 0]
+    (skew,), flat = moment_peaks(Y, (lengths @ Y)[None], 3, 30), np.linalg.eigh(Y.T * lengths @ Y)[1].T[:1]
     for _ in range(30):
-        skew, flat = unit_rows(np.array([(Y @ skew) ** 2 @ Y, 4 * flat - (Y @ flat) ** 3 @ Y / len(Y)]))
+        flat = unit_rows(4 * flat - (flat @ Y.T) ** 3 @ Y / len(Y))
     few, matrix = Y[spread_evenly(lengths, _PAIRED_ROWS)], np.eye(d)
     for _ in range(8):
         P = few @ matrix
@@ -56,7 +64,7 @@ def _directions(Y: Array) -> Iterator[Array]:
         scatter = P.T * near.sum(axis=1) @ P - P.T @ near @ P
         root = np.linalg.cholesky(d * scatter / scatter.trace() + 1e-3 * np.eye(d))
         matrix = matrix @ np.linalg.inv(root).T
-    yield from (skew, flat, np.linalg.svd(matrix)[0][:, 0])
+    yield from (skew, flat[0], np.linalg.svd(matrix)[0][:, 0])
 
 
 def _thinnest_slab(Y: Array, direction: Array, size: int) -> tuple[float, Rows]:

@@ -5,7 +5,7 @@ The other is the data, with its outliers replaced by rows that make the estimate
 checks the theorem's hypotheses on that one, and only those about the clean sample remain.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from math import inf, sqrt
@@ -15,39 +15,15 @@ import numpy as np
 from flint import fmpq
 from numpy.typing import NDArray
 
-from sosproof import certificates
-from sosproof.algebra import (
-    InputError,
-    Polynomial,
-    Relation,
-    average,
-    evaluate,
-    fraction,
-    rational,
-    variable,
-    vector,
-)
+from sosproof import certificates, kernel
+from sosproof.algebra import InputError, Polynomial, Relation, average, fraction, rational, variable, vector
 from sosproof.algorithms.common import exact
-from sosproof.algorithms.common.certificate import Certificate
-from sosproof.algorithms.common.exact import at_most_one, is_indicator, linear, symbol, written
+from sosproof.algorithms.common.certificate import Certificate, MaybeCertified
+from sosproof.algorithms.common.exact import at_most_one, is_indicator, linear, written
 from sosproof.algorithms.common.frames import ExactRegression, Frame
 from sosproof.algorithms.common.validation import Array, Rows, check_fraction
-from sosproof.algorithms.guarantees.moment_bounds import bound_moment, identity, second_moment
-from sosproof.answer import Answer
-from sosproof.kernel import (
-    Proof,
-    Step,
-    add,
-    assume,
-    instantiate,
-    multiply,
-    note,
-    product,
-    squares,
-    substitute,
-    transitivity,
-)
-from sosproof.kernel.derived import by_contradiction, constant, suppose
+from sosproof.algorithms.guarantees.moment_bounds import bound_moment
+from sosproof.kernel import Proof, Step, add, assume, multiply, squares, transitivity
 
 MAX_ROWS = 20_000
 MAX_REGRESSION_FEATURES = 10
@@ -55,16 +31,12 @@ ZERO = Polynomial.of(0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ErrorBound(Answer):
+class ErrorBound(MaybeCertified):
     """A proved `radius` with its `certificate`; or an infinite one, and `guarantee` says why."""
 
     guarantee: str
     radius: float = inf
     certificate: Certificate | None = None
-
-    @property
-    def _theorems(self) -> Sequence[Proof | None]:
-        return self.certificate.proofs if self.certificate else []
 
     def __repr__(self) -> str:
         return self.guarantee
@@ -84,7 +56,7 @@ class _Overlap:
     def __init__(self, n: int, dropped: Rows, corrupted: int) -> None:
         if n > MAX_ROWS:
             raise InputError(f"an error bound names every row, and the limit is {MAX_ROWS:,} rows, not {n:,}")
-        self.n, self.rows = n, np.arange(n)
+        self.n, self.rows, self.corrupted = n, np.arange(n), corrupted
         self.clean, self.kept = exact.row_variables("clean", self.rows), ~np.isin(self.rows, dropped)
         self.shared = [c if kept else ZERO for c, kept in zip(self.clean, self.kept, strict=True)]
         self.eps = fmpq(corrupted + len(dropped), n)
@@ -93,10 +65,14 @@ class _Overlap:
         parts = [assume(count), *(at_most_one(self.clean[row]) for row in dropped)]
         self.steps = [add(parts, [fmpq(1, n)] * len(parts)), add([])]
 
-    def point(self, **columns: Sequence[fmpq]) -> dict[str, Fraction]:
-        """Values for the indicators, and for other variables that have one for each row."""
-        columns["clean"] = [fmpq(int(kept)) for kept in self.kept]
-        return {f"{name}_{i}": fraction(x) for name, column in columns.items() for i, x in enumerate(column)}
+    def bound(self, proof: Proof, square: fmpq, point: dict[str, Fraction], promise: str) -> ErrorBound:
+        """The result, from a bound on the error's square. `promise` has a place for the radius."""
+        radius = float(exact.round_up(sqrt(square) * (1 + 1e-12)))
+        guarantee = f"If at most {self.corrupted} of the {self.n} rows were replaced, and {promise % radius}."
+        point = point | exact.point(self.clean, self.kept)
+        return ErrorBound(
+            guarantee, radius, Certificate(proof, guarantee, self.rows, point, fraction(square))
+        )
 
 
 def mean_error_bound(X: Array, location: Array, dropped: Rows, corrupted: int, variance: float) -> ErrorBound:
@@ -108,7 +84,7 @@ def mean_error_bound(X: Array, location: Array, dropped: Rows, corrupted: int, v
     n, rows, estimate = len(X), exact.exact(X), exact.exact(location)
     repaired = rows.copy()
     repaired[dropped] = (n * estimate - rows[overlap.kept].sum(axis=0)) / len(dropped)
-    spread = bound_moment(repaired - estimate, identity(len(v)), 2, v)
+    spread = bound_moment(repaired - estimate, exact.identity(len(v)), 2, v)
     if spread is None:
         return _INACCURATE
     s = exact.round_up(max(assumed, spread.constant), 5)
@@ -129,15 +105,13 @@ def mean_error_bound(X: Array, location: Array, dropped: Rows, corrupted: int, v
         (Polynomial.sum(a) / n).equals(mean),
         Polynomial.sum(a_i * a_i for a_i in a) / n - mean * mean <= s * norm,
     ]
-    point = overlap.point(a=repaired[:, 0]) | {f"v_{k}": Fraction(k == 0) for k in range(len(v))}
-    point["mean"] = fraction(estimate[0])
-    radius = float(exact.round_up(sqrt(bound) * (1 + 1e-12)))
-    guarantee = (
-        f"If at most {corrupted} of the {n} rows were replaced, and the clean sample's variance along every "
-        f"unit vector is at most {float(s):g}, then its mean is within {radius:g} of the estimate."
+    point = exact.point([*a, mean, *v], [*repaired[:, 0], estimate[0], *exact.identity(len(v))[0]])
+    promise = (
+        f"the clean sample's variance along every unit vector is at most {float(s):g}, "
+        "then its mean is within %g of the estimate"
     )
     proof = Proof(step, claim, assumptions, name="mean_error", comment=_MEAN_READING)
-    return ErrorBound(guarantee, radius, Certificate(proof, guarantee, overlap.rows, point, fraction(bound)))
+    return overlap.bound(proof, bound, point, promise)
 
 
 _MEAN_READING = "a_i is clean row i along v, and clean_i is 1 where the data has that row unchanged."
@@ -164,13 +138,13 @@ def regression_error_bound(
     if X.shape[1] > MAX_REGRESSION_FEATURES:
         return _no_bound(f"hypercontractivity is certified for at most {MAX_REGRESSION_FEATURES} columns")
     dropped = np.argsort(-np.abs(y - X @ fit[1] - fit[0]), kind="stable")[: max(1, np.sum(~inliers))]
-    overlap, data = _Overlap(len(y), dropped, corrupted), ExactRegression(frame, X, y)
+    overlap, data = _Overlap(len(y), dropped, corrupted), ExactRegression(frame, X, y, fit)
     n, kept, v = len(y), overlap.kept, list(vector("v", len(data.unknowns)))
-    design, s = data.table[:, :-1].copy(), data.residuals_at(*fit)
+    design, s = data.table[:, :-1].copy(), data.errors.copy()
     design[dropped], s[dropped] = -(s[kept] @ design[kept]) / (size * len(dropped)), size
     if not exact.has_independent_columns(design):
         return _no_bound("the kept rows lie in a hyperplane, so they do not determine the fit")
-    tails = bound_moment(design, second_moment(design), 4, v)
+    tails = bound_moment(design, exact.second_moment(design), 4, v)
     if tails is None:
         return _INACCURATE
     c, fourth = exact.round_up(max(assumed, tails.constant), 5), sum(s**4) / n
@@ -182,8 +156,7 @@ def regression_error_bound(
             f"hypercontractivity {float(c):.4g} the theorem needs less than {1 / float(c):.3g}"
         )
 
-    estimate = data.point(*fit)
-    gap = [value - unknown for value, unknown in zip(estimate.values(), data.unknowns, strict=True)]
+    gap = [value - unknown for value, unknown in zip(data.values, data.unknowns, strict=True)]
     a, r = exact.row_variables("a", overlap.rows), exact.row_variables("r", overlap.rows)
     b, error = [linear(row, gap) for row in design], variable("error")
     values: dict[str, Any] = {"z": overlap.shared, "a": a, "r": r, "b": b, "s": s}
@@ -193,16 +166,12 @@ def regression_error_bound(
     triples = list(zip(overlap.clean, data.table[:, :-1], data.residuals, a, r, strict=True))
     same_x = [(flag * (a_i - linear(x, gap))).equals(0) for flag, x, _, a_i, _ in triples]
     same_y = [(flag * (r_i - residual)).equals(0) for flag, _, residual, _, r_i in triples]
-    on_data = add([tails.step, squares([(c - tails.constant, exact.quadratic(second_moment(design), v))])])
-    numbers = [h.relation.polynomial for h in step.hypotheses if h.relation.polynomial.is_constant]
-    step = transitivity(
-        step,
-        substitute(on_data, dict(zip(map(symbol, v), gap, strict=True))),
-        *(add([assume(same_y[i]), assume(same_x[i])], [1, -1]) for i in np.flatnonzero(kept)),
-        *(constant(number) for number in numbers if number),
-        *overlap.steps,
+    on_data = add(
+        [tails.step, squares([(c - tails.constant, exact.quadratic(exact.second_moment(design), v))])]
     )
-    bound, step = _root_of(step, error)
+    on_data = kernel.substitute(on_data, exact.substitution(v, gap))
+    agreeing = [add([assume(same_y[i]), assume(same_x[i])], [1, -1]) for i in np.flatnonzero(kept)]
+    bound, step = _root_of(exact.discharged(step, on_data, *agreeing, *overlap.steps), error)
 
     assumptions = [
         *overlap.assumptions,
@@ -213,26 +182,23 @@ def regression_error_bound(
         Polynomial.sum(a_i**4 for a_i in a) / n <= c * error**2,
         Polynomial.sum(r_i**4 for r_i in r) / n <= m,
     ]
-    point = overlap.point(a=0 * s, r=s) | {name: fraction(x) for name, x in estimate.items()}
-    point["error"] = Fraction(0)
-    radius = float(exact.round_up(sqrt(bound) * (1 + 1e-12)))
-    guarantee = (
-        f"If at most {corrupted} of the {n} rows were replaced, and the clean sample has hypercontractivity "
-        f"at most {float(c):g} and residuals of mean fourth power at most {float(m):.4g}, then on it the "
-        f"estimate's predictions are within {radius:g} of its least-squares fit's, in root mean square."
+    point = exact.point([*a, *r, *data.unknowns, error], [*0 * s, *s, *data.values, 0])
+    promise = (
+        f"the clean sample has hypercontractivity at most {float(c):g} and residuals of mean fourth power at "
+        f"most {float(m):.4g}, then on it the estimate's predictions are within %g of its least-squares "
+        "fit's, in root mean square"
     )
     proof = Proof(step, error <= bound, assumptions, name="regression_error", comment=_REGRESSION_READING)
-    return ErrorBound(guarantee, radius, Certificate(proof, guarantee, overlap.rows, point, fraction(bound)))
+    return overlap.bound(proof, bound, point, promise)
 
 
 def _root_of(step: Step, error: Polynomial) -> tuple[fmpq, Step]:
     """A number B and `error <= B`, from `k * error^2 <= l` with k and l positive."""
     limit = step.polynomial.constant_term
-    factor = limit - evaluate(step.polynomial, {symbol(error).name: 1})
+    factor = limit - sum(step.polynomial.terms.values())
     bound = exact.round_up(sqrt(limit / factor) * (1 + 1e-9))
-    above = suppose(error > bound)
-    larger = product(above, add([above, constant(2 * bound)]))
-    return bound, by_contradiction(error <= bound, add([step, larger], [1, factor]))
+    tangent = squares([(factor, bound - error), (factor * bound**2 - limit, 1)])
+    return bound, add([step, tangent], [1 / (2 * factor * bound)] * 2)
 
 
 def _apply(name: str, n: int, values: Mapping[str, Any], moment: tuple[str, int], short: Polynomial) -> Step:
@@ -262,4 +228,4 @@ def _apply(name: str, n: int, values: Mapping[str, Any], moment: tuple[str, int]
             supplied.append(add([assume(shortened), change]))
     step = transitivity(add([theorem.root, difference(theorem.root.polynomial)], [1, -1]), *supplied)
     tables = {variables[key]: list(map(Polynomial.of, entries)) for key, entries in values.items()}
-    return note(instantiate(step, n, tables), name=f"{name}, on {n} rows")
+    return kernel.note(kernel.instantiate(step, n, tables), name=f"{name}, on {n} rows")

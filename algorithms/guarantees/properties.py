@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -14,21 +15,20 @@ from sklearn.base import BaseEstimator
 from sosproof.algebra import Expression, InputError, Polynomial, Relation, fraction, matrix, rational, vector
 from sosproof.algebra.numbers import whole_number
 from sosproof.algorithms.common import exact, validation
-from sosproof.algorithms.common.certificate import Certificate, rows_covered
+from sosproof.algorithms.common.certificate import Certificate, MaybeCertified, rows_covered
 from sosproof.algorithms.common.exact import Exact, is_indicator, linear, written, written_powers
 from sosproof.algorithms.common.forms import Forms, block_order, check_level
-from sosproof.algorithms.common.rows import subsample
+from sosproof.algorithms.common.rows import quadratic_features, subsample, symmetric
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.guarantees.agreement import peak_level, prove_agreement
-from sosproof.algorithms.guarantees.moment_bounds import bound_moment, identity, second_moment
-from sosproof.answer import Answer
-from sosproof.kernel import Proof, add, assume, note, squares, substitute, transitivity
+from sosproof.algorithms.guarantees.moment_bounds import bound_moment
+from sosproof.kernel import Proof, add, assume, note, squares, transitivity
 
-_LARGEST_BLOCK = 90
+LARGEST_BLOCK = 90  # of a moment matrix whose exact proof takes seconds
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class DataCertificate(Answer):
+class DataCertificate(MaybeCertified):
     """What is known about the best constant for which a data set has a property.
 
     It lies between `attained`, the exact value along `direction`, and `constant`, which `certificate`
@@ -50,10 +50,6 @@ class DataCertificate(Answer):
     def proof(self) -> Proof | None:
         return self.certificate.proof if self.certificate else None
 
-    @property
-    def _theorems(self) -> Sequence[Proof | None]:
-        return self.certificate.proofs if self.certificate else []
-
     def __bool__(self) -> bool:
         return self.status == "proved"
 
@@ -61,7 +57,7 @@ class DataCertificate(Answer):
         return f"{self.status}: {self.guarantee}"
 
 
-_NO_PROOF = DataCertificate("unknown", "The solver's answer was too inaccurate to give a proof.")
+NO_PROOF = DataCertificate("unknown", "The solver's answer was too inaccurate to give a proof.")
 
 
 def certify_hypercontractivity(
@@ -81,13 +77,13 @@ def certify_hypercontractivity(
     2.0
     """
     level = check_level(degree, 2)
-    limit = max(d for d in range(1, 31) if block_order(d, level) <= _LARGEST_BLOCK)
-    sample = _Sample.of(X, limit, f"hypercontractivity at degree {degree}", center, max_rows, random_state)
+    limit = max(d for d in range(1, 31) if block_order(d, level) <= LARGEST_BLOCK)
+    sample = Sample(X, limit, f"hypercontractivity at degree {degree}", center, max_rows, random_state)
     v = list(vector("v", sample.rows.shape[1]))
     variance = written("^", _mean_power([linear(z, v) for z in sample.rows], 2), power=level)
     what = f"along every direction, moment {degree} is at most {{}} times moment 2 to the power {level}"
-    gram = second_moment(sample.rows)
-    return _certify(sample, sample.rows, gram, degree, v, variance, constant, "hypercontractivity", what)
+    rows, gram = sample.rows, exact.second_moment(sample.rows)
+    return _verdict(_certify(sample, rows, gram, degree, v, variance, "hypercontractivity", what), constant)
 
 
 def certify_bounded_variance(
@@ -99,27 +95,23 @@ def certify_bounded_variance(
     `direction` is a matrix Q. A Gaussian has C = 2. At degree 1 it proves `Var<x,v> <= C * |v|^2`.
     """
     linear_only = whole_number("degree", degree, 1, 2) == 1
-    purpose = f"bounded variance at degree {degree}"
-    sample = _Sample.of(X, 60 if linear_only else 10, purpose, True, max_rows, random_state)
+    name, purpose = "bounded_variance", f"bounded variance at degree {degree}"
+    sample = Sample(X, 60 if linear_only else 10, purpose, True, max_rows, random_state)
     rows, d = sample.rows, sample.rows.shape[1]
     if linear_only:
         v, what = list(vector("v", d)), "the variance along every unit vector is at most {}"
-        return _certify(
-            sample, rows, identity(d), 2, v, written_powers(v, 2), constant, "bounded_variance", what
-        )
+        size = written_powers(v, 2)
+        return _verdict(_certify(sample, rows, exact.identity(d), 2, v, size, name, what), constant)
 
-    (a, b), S = np.triu_indices(d), second_moment(rows)
+    (a, b), S = np.triu_indices(d), exact.second_moment(rows)
     counts = exact.exact(np.where(a == b, 1, 2))
-    features = (rows[:, a] * rows[:, b] - S[a, b]) * counts
+    features = quadratic_features(rows) - S[a, b] * counts
     gram = (S[a][:, a] * S[b][:, b] + S[a][:, b] * S[b][:, a]) * np.outer(counts, counts) / 2
     q = list(matrix("Q", d, symmetric=True)[a, b])
     size = Expression.of(exact.quadratic(gram, q))
-    what = (
-        "the variance of every quadratic form is at most {} times its squared Frobenius norm, once whitened"
-    )
-    shape = np.zeros((d, d), dtype=np.intp)
-    shape[a, b] = shape[b, a] = np.arange(len(a))
-    return _certify(sample, features, gram, 2, q, size, constant, "bounded_variance", what, shape)
+    what = "every quadratic form's variance is at most {} times its squared Frobenius norm, once whitened"
+    found = _certify(sample, features, gram, 2, q, size, name, what)
+    return _verdict(replace(found, direction=symmetric(found.direction, d)) if found else found, constant)
 
 
 def certify_anticoncentration(
@@ -138,25 +130,19 @@ def certify_anticoncentration(
     resolve a thin slab: the fraction proved is seldom below 0.3, however small `delta` is.
     """
     width = rational(validation.check_fraction("delta", delta, 0, 1, "()"))
-    sample = _Sample.of(X, 12, "anti-concentration", center, max_rows, random_state)
+    sample = Sample(X, 12, "anti-concentration", center, max_rows, random_state)
     rows, (n, d) = sample.rows, sample.rows.shape
-    level = peak_level(d, _LARGEST_BLOCK) if degree is None else check_level(degree, 4, d, 210)
-    gram, u, v = second_moment(rows), list(vector("u", d)), list(vector("v", d))
+    level = peak_level(d, LARGEST_BLOCK) if degree is None else check_level(degree, 4, d, 210)
+    gram, u, v = exact.second_moment(rows), list(vector("u", d)), list(vector("v", d))
     whiten, w = exact.whitening(gram), exact.row_variables("w", sample.numbers)
-    white, lines = exact.product(rows, whiten), Forms(u, 1)
-    variance = exact.quadratic(second_moment(white), u)
-    proved = prove_agreement(u, white, w, width**2 * variance, level)
-    spare = lines.prove(2 * lines.norm - variance)
-    if proved is None or spare is None:
-        return _NO_PROOF
+    white, spread = exact.product(rows, whiten), exact.quadratic(gram, v)
+    proved = prove_agreement(u, white, w, width**2 * exact.quadratic(exact.second_moment(white), u), level)
+    if proved is None:
+        return NO_PROOF
     count, step, E = proved
-    step = transitivity(step, add([spare, assume(variance > 0)], [fmpq(1, 2)] * 2))
-    step = substitute(
-        step, {exact.symbol(x): linear(r, v) for x, r in zip(u, exact.inverse(whiten), strict=True)}
-    )
+    step = transitivity(exact.unwhitened(step, whiten, u, v), add([assume(spread > 0)], [width**2]))
     best = exact.round_up(count / n / width)
     claim = Polynomial.sum(w) <= best * width * n
-    spread = exact.quadratic(gram, v)
     near = [w_i * (width**2 * spread - linear(z, v) ** 2) >= 0 for w_i, z in zip(w, rows, strict=True)]
     step = add([step, squares([(best * width * n - count, 1)])])
     proof = Proof(step, claim, [spread > 0, *map(is_indicator, w), *near], name="anticoncentration")
@@ -165,15 +151,25 @@ def certify_anticoncentration(
     direction = densest / np.hypot.reduce(densest)
     along = exact.exact(direction)
     inside = (rows @ along) ** 2 <= width**2 * (along @ gram @ along)
-    point = {f"v_{k}": fraction(x) for k, x in enumerate(along)}
-    point |= {f"w_{row}": Fraction(int(flag)) for row, flag in zip(sample.numbers, inside, strict=True)}
+    point = exact.point(v, along) | exact.point(w, inside)
     most = min(float(exact.round_up(best * width, 3)), 1)
     guarantee = (
         f"On {sample.words}, along every direction at most {most:.1%} of them lie "
         f"within {delta:g} root mean squares of {'their mean' if center else 'zero'}."
     )
     certificate = Certificate(proof, guarantee, sample.numbers, point, fraction(best))
-    return _verdict(certificate, direction, fmpq(int(inside.sum()), n) / width, constant)
+    attained = fraction(fmpq(int(inside.sum()), n) / width)
+    return _verdict(DataCertificate("proved", guarantee, certificate, direction, attained), constant)
+
+
+def checks_on(
+    X: Array, rows: Rows, name: str, *certifiers: Callable[..., DataCertificate], **options: Any
+) -> Iterator[Certificate]:
+    """What the certifiers prove of these rows of X, numbered as in X and introduced by `name`."""
+    for certify in certifiers:
+        with suppress(ValueError):  # too many columns, too few rows, or rows in a hyperplane
+            if found := certify(X[rows], **options).certificate:
+                yield replace(found, guarantee=f"{name}: {found.guarantee}", rows=rows[found.rows])
 
 
 def _densest_slab(rows: Array, starts: Array, delta: float) -> Array:
@@ -186,31 +182,23 @@ def _densest_slab(rows: Array, starts: Array, delta: float) -> Array:
     return np.asarray(max(seen, key=lambda direction: int(np.sum(np.abs(rows @ direction) <= delta))))
 
 
-@dataclass(frozen=True)
-class _Sample:
-    rows: Exact
-    numbers: Rows
-    words: str
+class Sample:
+    """Exact `rows` with independent columns, their `numbers` in the table, and `words` for them."""
 
-    @staticmethod
-    def of(X: Any, limit: int, purpose: str, center: bool, max_rows: int, random_state: Any) -> _Sample:
-        reader = _Reader()
+    def __init__(self, X: Any, limit: int, purpose: str, center: bool, max_rows: int, seed: Any) -> None:
+        reader = BaseEstimator()  # scikit-learn's input checks record the columns' names on one
         table = validation.check_table(reader, X)
         validation.check_dimension(table, limit, purpose)
         validation.check_rows(table, table.shape[1] + 1, f"{table.shape[1]} column(s)")
         size = whole_number("max_rows", max_rows, table.shape[1] + 1)
-        numbers = subsample(len(table), size, random_state)
+        numbers = subsample(len(table), size, seed)
         if center:
             validation.check_independent(table[numbers], validation.column_names(reader))
         rows = exact.exact(table[numbers])
         rows = rows - rows.sum(axis=0) / len(rows) if center else rows
         if not exact.has_independent_columns(rows):
             raise InputError("the columns are linearly dependent: drop one that the others determine")
-        return _Sample(rows, numbers, rows_covered(numbers, len(table)))
-
-
-class _Reader(BaseEstimator):  # type: ignore[misc]
-    """scikit-learn's input checks record the columns' names on an estimator."""
+        self.rows, self.numbers, self.words = rows, numbers, rows_covered(numbers, len(table))
 
 
 def _mean_power(terms: Sequence[Polynomial], power: int) -> Expression:
@@ -218,38 +206,27 @@ def _mean_power(terms: Sequence[Polynomial], power: int) -> Expression:
 
 
 def _certify(
-    sample: _Sample,
-    rows: Exact,
-    gram: Exact,
-    power: int,
-    v: Sequence[Polynomial],
-    size: Expression,
-    constant: float | None,
-    name: str,
-    what: str,
-    shape: Any = ...,
+    sample: Sample, rows: Exact, gram: Exact, power: int, v: Any, size: Expression, name: str, what: str
 ) -> DataCertificate:
-    """`size` is the right side without its constant, and `shape` arranges the entries of a direction."""
-    found = bound_moment(rows, gram, power, v)
-    if found is None:
-        return _NO_PROOF
+    """The inequality of `bound_moment`, in which `size` is the right side without its constant."""
+    if (found := bound_moment(rows, gram, power, v)) is None:
+        return NO_PROOF
     moment = _mean_power([linear(z, v) for z in rows], power)
     claim = Relation.between(moment, "<=", written("*", found.constant, size))
     proof = Proof(note(found.step, name="a sum of squares"), claim, name=name)
-    guarantee = f"On {sample.words}, {what.format(f'{float(found.constant):.5g}')}."
-    point = {exact.symbol(x).name: fraction(c) for x, c in zip(v, exact.exact(found.direction), strict=True)}
-    certificate = Certificate(proof, guarantee, sample.numbers, point, fraction(found.constant))
-    return _verdict(certificate, found.direction[shape], found.attained, constant)
+    words = f"On {sample.words}, {what.format(f'{float(exact.round_up(found.constant, 5)):.5g}')}."
+    point = exact.point(v, found.direction)
+    certificate = Certificate(proof, words, sample.numbers, point, fraction(found.constant))
+    return DataCertificate("proved", words, certificate, found.direction, fraction(found.attained))
 
 
-def _verdict(
-    certificate: Certificate, direction: Array, attained: fmpq, asked: float | None
-) -> DataCertificate:
-    value, words = fraction(attained), certificate.guarantee
-    if asked is None or certificate.bound <= (limit := fraction(rational(asked))):
-        return DataCertificate("proved", words, certificate, direction, value)
-    if value > limit:
-        words = f"The constant {asked} is too small: along `direction` it must be {float(value):.5g}. {words}"
-        return DataCertificate("refuted", words, certificate, direction, value)
-    words = f"The best constant is between {float(value):.5g} and {float(certificate.bound):.5g}. {words}"
-    return DataCertificate("unknown", words, certificate, direction, value)
+def _verdict(found: DataCertificate, asked: float | None) -> DataCertificate:
+    """What a proved constant and an attained one say about the constant that was asked for."""
+    least, most = found.attained, found.constant
+    if asked is None or least is None or most is None or most <= (limit := fraction(rational(asked))):
+        return found
+    if least > limit:
+        words = f"The constant {asked} is too small: along `direction` it must be {float(least):.5g}."
+        return replace(found, status="refuted", guarantee=f"{words} {found.guarantee}")
+    words = f"The best constant is between {float(least):.5g} and {float(exact.round_up(most, 5)):.5g}."
+    return replace(found, status="unknown", guarantee=f"{words} {found.guarantee}")

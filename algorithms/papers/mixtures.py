@@ -15,11 +15,11 @@ from sklearn.utils import check_array
 from sosproof.algebra import Hypothesis, InputError, Polynomial, Relation, matrix, rational, vector
 from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.system import ConstraintSystem
-from sosproof.algorithms.common.exact import exact
+from sosproof.algorithms.common.exact import exact, subset_constraints
 from sosproof.algorithms.common.rows import trimmed_count
 from sosproof.algorithms.common.validation import check_fraction
 from sosproof.algorithms.papers.system import PaperSystem, for_all
-from sosproof.algorithms.subspaces.program import projector_constraints, subset_constraints
+from sosproof.algorithms.subspaces.program import projector_constraints
 from sosproof.moments import squared_norm
 from sosproof.moments.quantifier import ForAll
 

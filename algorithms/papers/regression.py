@@ -8,7 +8,7 @@ from sklearn.utils import check_X_y
 
 from sosproof.algebra import Hypothesis, Polynomial, Relation, matrix, rational, variable, vector
 from sosproof.algebra.system import ConstraintSystem
-from sosproof.algorithms.common.exact import exact, is_indicator, linear
+from sosproof.algorithms.common.exact import exact, linear, subset_constraints
 from sosproof.algorithms.common.forms import check_level
 from sosproof.algorithms.common.rows import trimmed_count
 from sosproof.algorithms.common.validation import check_fraction
@@ -44,16 +44,14 @@ def regression_system(
     X, y = check_X_y(X, y, dtype=np.float64, y_numeric=True)
     (n, d), data, targets = X.shape, exact(X), exact(y)
     dropped = trimmed_count(n, check_fraction("contamination", contamination, 0, 0.5))
-    bound, top = (
-        rational(check_fraction("hypercontractivity", hypercontractivity, 1, np.inf)),
-        check_level(k, 2),
-    )
+    bound = rational(check_fraction("hypercontractivity", hypercontractivity, 1, np.inf))
+    top = check_level(k, 2)
     w, theta, v, x = vector("w", n), vector("theta", d), vector("v", d), matrix("x", n, d)
 
     def mean(values: Any) -> Polynomial:
         return Polynomial.sum(values) / len(values)
 
-    constraints: list[Relation | Hypothesis] = [Polynomial.sum(w).equals(n - dropped), *map(is_indicator, w)]
+    constraints: list[Relation | Hypothesis] = [*subset_constraints(w, n - dropped)]
     constraints += [(w[i] * (x[i, j] - data[i, j])).equals(0) for i, j in np.ndindex(n, d)]
     if as_printed:
         guesses = vector("y", n)

@@ -2,39 +2,37 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass
+from math import ceil
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import RegressorMixin
 
 from sosproof.algebra.numbers import whole_number
-from sosproof.algorithms.common import validation
-from sosproof.algorithms.common.certificate import Certificate, CertifiedMixin
+from sosproof.algorithms.common import plots, validation
+from sosproof.algorithms.common.certificate import Certificate
+from sosproof.algorithms.common.estimator import Estimator, Progress
 from sosproof.algorithms.common.forms import block_order, check_level
-from sosproof.algorithms.common.frames import Frame, isotropic_map, slopes_of
-from sosproof.algorithms.common.progress import Progress
-from sosproof.algorithms.common.rows import subsample
+from sosproof.algorithms.common.frames import Frame, slopes_of
+from sosproof.algorithms.common.rows import isotropic_map, subsample
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.guarantees.agreement import AgreementProgram, peak_level
 from sosproof.algorithms.regression import refit
 from sosproof.algorithms.regression.list_certificate import certify_agreement
 from sosproof.moments import PseudoDistribution
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 MAX_FEATURES = 20
-_LARGEST_BLOCK = 210
-_QUICK_BLOCK, _ALL_ITERATIONS = 160, 2400
+_LARGEST_BLOCK = 210  # solved in seconds
+_QUICK_BLOCK, _ALL_ITERATIONS = 160, 2400  # above this order, all the rounds share these iterations
 _CERTIFIED_ROWS = 200
-# Of the rows that a fit should hold: the share that judges it, and the share set aside once it is found.
-_CORE, _COVERED = 0.6, 0.9
-_ZOOM = 5  # the most shares of rows that a second solve looks at
+# In multiples of the rows that a fit should hold: those that judge it, those set aside once it is found,
+# and the most that a second solve looks at. Tuned on the benchmarks.
+_CORE, _COVERED, _SECOND_LOOK = 0.6, 0.9, 5
 
 
-class ListRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(eq=False, repr=False)
+class ListRegression(RegressorMixin, Estimator):  # type: ignore[misc]
     """List-decodable linear regression, which also separates a mixture of linear fits.
 
     Each round solves a relaxation of "the hyperplane near the most rows", rounds it to a fit, and sets that
@@ -68,26 +66,12 @@ class ListRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: ig
     [[-1.0], [3.0]]
     """
 
-    def __init__(
-        self,
-        inlier_fraction: float = 0.5,
-        *,
-        fit_intercept: bool = True,
-        polish: bool = True,
-        degree: int | None = None,
-        max_rows: int = 2000,
-        max_iterations: int | None = None,
-        verbose: bool | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.inlier_fraction = inlier_fraction
-        self.fit_intercept = fit_intercept
-        self.polish = polish
-        self.degree = degree
-        self.max_rows = max_rows
-        self.max_iterations = max_iterations
-        self.verbose = verbose
-        self.random_state = random_state
+    inlier_fraction: float = 0.5
+    _: KW_ONLY
+    fit_intercept: bool = True
+    degree: int | None = None
+    max_rows: int = 2000
+    max_iterations: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -97,20 +81,21 @@ class ListRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: ig
     def fit(self, X: Any, y: Any) -> ListRegression:
         fraction = validation.check_fraction("inlier_fraction", self.inlier_fraction, 0.05, 1, "[]")
         X, y = validation.check_table_and_target(self, X, y)
-        validation.check_dimension(X, MAX_FEATURES, "list regression")
-        least = int(np.ceil((X.shape[1] + bool(self.fit_intercept)) / fraction))
-        validation.check_rows(X, least, f"{X.shape[1]} column(s) at inlier_fraction {fraction:g}")
-        validation.check_independent(X, validation.column_names(self))
+        least, setting = (
+            ceil((X.shape[1] + bool(self.fit_intercept)) / fraction),
+            f"at inlier_fraction {fraction:g}",
+        )
+        validation.check_design(self, X, MAX_FEATURES, "list regression", least, setting)
 
         size = whole_number("max_rows", self.max_rows, least)
         self.program_rows_ = subsample(len(y), size, self.random_state)
         self._certified_rows = subsample(len(y), _CERTIFIED_ROWS, self.random_state)
         frame = Frame.of(X, y, bool(self.fit_intercept))
         rows = frame.rows(X, y)
-        with Progress(type(self).__name__, self.verbose) as progress:
+        with self._reporting() as progress:
             fits, scales = self._decode(rows[self.program_rows_], fraction, progress)
             if self.polish:
-                progress.step("refitting on all rows")
+                progress("refitting on all rows")
                 fits, scales = refit.pruned_mixture(rows[self.program_rows_], fits, scales)
                 fits, scales = refit.refit_mixture(rows, fits, scales)[:2]
         resolution = frame.resolution(np.array([frame.fit(slopes)[1] for slopes in fits]))
@@ -133,20 +118,20 @@ class ListRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: ig
         if self.max_iterations is not None:
             iterations = whole_number("max_iterations", self.max_iterations, 1)
         agreement = AgreementProgram(dimension, level)
-        self._basis, self.pseudo_distributions_ = agreement.basis, list[PseudoDistribution]()
+        self.pseudo_distributions_: list[PseudoDistribution] = []
 
-        def candidates(seen: Array, zoom: Array, even: bool = False) -> Array:
-            progress.step(f"solving the degree-{2 * level} relaxation on {len(seen)} rows")
-            E, normals = agreement.solve(seen @ zoom, iterations, even)
+        def candidates(seen: Array, whiten: Array, even: bool = False) -> Array:
+            progress(f"solving the degree-{2 * level} relaxation on {len(seen)} rows")
+            E, normals = agreement.solve(seen @ whiten, iterations, even)
             self.pseudo_distributions_.append(E)
-            return slopes_of(normals @ zoom.T)
+            return slopes_of(normals @ whiten.T)
 
         fits, scales, share, left = list[Array](), [], fraction * len(rows), rows
         while not fits or len(left) >= max(share / 2, dimension):
             core = min(len(left), max(int(min(_CORE * share, 0.7 * len(left))), dimension))
             found = candidates(left, np.eye(dimension), even=len(fits) % 2 == 1 and share < len(left) / 4)
             slopes = found[refit.trimmed_loss(left, found, core).argmin()]
-            around = min(refit.noise_scale(left, slopes, core)[1].sum(), _ZOOM * share)
+            around = min(refit.noise_scale(left, slopes, core)[1].sum(), _SECOND_LOOK * share)
             near = left[refit.nearest(left, slopes, int(around))]
             if len(near) >= 1.5 * share:
                 # These rows may hold fits too close or too small for the degree. Whitened, they stand out.
@@ -168,7 +153,7 @@ class ListRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: ig
 
     def predict_all(self, X: Any) -> Array:
         """Every fit's predictions, one column each."""
-        return np.asarray(validation.check_table(self, X, fitting=False) @ self.coefs_.T + self.intercepts_)
+        return np.asarray(self._table(X) @ self.coefs_.T + self.intercepts_)
 
     def predict(self, X: Any) -> Array:
         """The first fit's predictions."""
@@ -176,25 +161,16 @@ class ListRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: ig
 
     def _certify(self, progress: Progress) -> Certificate:
         """A kernel-checked bound on the rows that any fit can hold, and a check of each fit in the list."""
-        progress.step(f"proving a bound on how many of {len(self._certified_rows)} rows a fit holds")
+        progress(f"proving a bound on how many of {len(self._certified_rows)} rows a fit holds")
         fit, tolerance = (self.intercepts_[0], self.coefs_[0]), refit.CUTOFF * self.scales_[0]
         return certify_agreement(self._frame, *self._data, self._certified_rows, fit, tolerance, self.labels_)
 
-    def plot(self, X: Any, y: Any, ax: Axes | None = None) -> Figure:
+    def plot(self, X: Any, y: Any, ax: plots.Axes | None = None) -> plots.Figure:
         """The rows, coloured by their fit."""
-        from sosproof.algorithms.common.plots import plot_regression
-
-        name, target = str(getattr(y, "name", None) or "y"), np.asarray(y, dtype=float).ravel()
-        table, names = validation.check_table(self, X, fitting=False), validation.column_names(self)
+        table, target = self._table(X), np.asarray(y, dtype=float).ravel()
+        names = [*validation.column_names(self), validation.target_name(y)]
         labels = self._labels(table, target)
-        return plot_regression(table, target, self.coefs_, self.intercepts_, labels, names, name, ax)
-
-    def plot_moments(self, ax: Axes | None = None) -> Figure:
-        """The first round's pseudo-moment matrix of the hyperplane's normal."""
-        from sosproof.algorithms.common.plots import plot_basis_moments
-
-        check_is_fitted(self)
-        return plot_basis_moments(self.pseudo_distribution_, self._basis, ax)
+        return plots.plot_regression(table, target, (self.intercepts_, self.coefs_), labels, names, ax)
 
 
 def _default_iterations(fraction: float, order: int) -> int:

@@ -5,14 +5,13 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp, ndtr, stdtrit
 from scipy.stats import truncnorm
 
-from sosproof.algorithms.common.frames import isotropic_map
+from sosproof.algorithms.common.rows import c_steps, isotropic_map, smallest
 from sosproof.algorithms.common.validation import Array, Rows
 
 CUTOFF = 3.0  # residuals beyond this many standard deviations mark outliers
 ROUNDING_NOISE = 1e-11  # in a frame's units: smaller residuals count as zero
 _TRUNCATION = float(truncnorm.var(-CUTOFF, CUTOFF))
-_STEPS = 50
-_EXCHANGES = 40
+_STEPS, _EXCHANGES = 50, 40  # limits on the time: the steps of a loop, and the dropped rows that are tried
 _MOST_DOUBT = 10  # a row this far out in X would decide the fit alone
 
 
@@ -22,7 +21,7 @@ def residuals(rows: Array, slopes: Array) -> Array:
 
 
 def nearest(rows: Array, slopes: Array, count: int) -> Rows:
-    return np.sort(np.argsort(residuals(rows, slopes), kind="stable")[:count])
+    return smallest(residuals(rows, slopes), count)
 
 
 def trimmed_loss(rows: Array, slopes: Array, keep: int) -> Array:
@@ -35,14 +34,9 @@ def least_squares(rows: Array) -> Array:
 
 
 def concentrate(rows: Array, slopes: Array, keep: int, steps: int = _STEPS) -> Array:
-    """Refit on the `keep` nearest rows until they stay the same. No step raises the trimmed loss."""
-    kept = nearest(rows, slopes, keep)
-    for _ in range(steps):
-        slopes = least_squares(rows[kept])
-        kept, before = nearest(rows, slopes, keep), kept
-        if np.array_equal(kept, before):
-            break
-    return slopes
+    """C-steps for least trimmed squares, from this fit. None raises the trimmed loss."""
+    start, sizes = nearest(rows, slopes, keep), [keep] * (steps - 1)
+    return least_squares(rows[c_steps(lambda kept: residuals(rows, least_squares(rows[kept])), start, sizes)])
 
 
 def exchanged(rows: Array, slopes: Array, keep: int) -> Array:

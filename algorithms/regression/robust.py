@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import warnings
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass
+from math import ceil
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from sosproof.algebra.numbers import whole_number
-from sosproof.algorithms.common import validation
-from sosproof.algorithms.common.certificate import Certificate, CertifiedMixin
+from sosproof.algorithms.common import plots, validation
+from sosproof.algorithms.common.certificate import Certificate
+from sosproof.algorithms.common.estimator import Estimator, Progress
 from sosproof.algorithms.common.forms import block_order, check_level
 from sosproof.algorithms.common.frames import Frame
-from sosproof.algorithms.common.progress import Progress
 from sosproof.algorithms.common.rows import subsample, trimmed_count
 from sosproof.algorithms.common.validation import Array
 from sosproof.algorithms.guarantees.error_bounds import ErrorBound, regression_error_bound
@@ -23,19 +25,17 @@ from sosproof.algorithms.regression.programs import Proposal, summary_proposals,
 from sosproof.algorithms.regression.robust_certificate import certify_trimmed_loss
 from sosproof.algorithms.regression.trimmed import capacity, choose_level
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
 MAX_FEATURES = 30
 _JUDGING_ROWS = 2000
-_FINALISTS = 5
-_QUICK_BLOCK = 35
-_FEW_ROWS_REACH = 0.25
+_FINALISTS = 5  # as in FAST-LTS, every candidate gets two C-steps, and only the best few get more
+_QUICK_BLOCK = 35  # with a larger one, the summary relaxations are far quicker than the trimmed one
+_FEW_ROWS_REACH = 0.25  # the contamination that those handle on few rows; tuned on the benchmarks
+_FAR = 7  # median residuals, which is 4.7 deviations of a Gaussian
 
 
-class RobustRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """Least trimmed squares, solved by a sum-of-squares relaxation.
+@dataclass(eq=False, repr=False)
+class RobustRegression(RegressorMixin, Estimator):  # type: ignore[misc]
+    """Least trimmed squares, started from the fits that sum-of-squares relaxations suggest.
 
     Parameters
     ----------
@@ -66,45 +66,30 @@ class RobustRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: 
     array([2.])
     """
 
-    def __init__(
-        self,
-        contamination: float = 0.2,
-        *,
-        fit_intercept: bool = True,
-        polish: bool = True,
-        degree: int | None = None,
-        max_rows: int | None = None,
-        max_iterations: int = 200,
-        verbose: bool | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.contamination = contamination
-        self.fit_intercept = fit_intercept
-        self.polish = polish
-        self.degree = degree
-        self.max_rows = max_rows
-        self.max_iterations = max_iterations
-        self.verbose = verbose
-        self.random_state = random_state
+    contamination: float = 0.2
+    _: KW_ONLY
+    fit_intercept: bool = True
+    degree: int | None = None
+    max_rows: int | None = None
+    max_iterations: int = 200
 
     def fit(self, X: Any, y: Any) -> RobustRegression:
         contamination = validation.check_fraction("contamination", self.contamination, 0, 0.5)
         X, y = validation.check_table_and_target(self, X, y)
-        validation.check_dimension(X, MAX_FEATURES, "robust regression")
-        dimension = X.shape[1] + bool(self.fit_intercept) + 1
-        least = validation.check_contaminated_rows(X, dimension, contamination)
-        validation.check_independent(X, validation.column_names(self))
+        least = ceil((X.shape[1] + bool(self.fit_intercept) + 1) / (1 - contamination))
+        setting = f"at contamination {contamination:g}"
+        validation.check_design(self, X, MAX_FEATURES, "robust regression", least, setting)
 
         frame = Frame.of(X, y, bool(self.fit_intercept))
         rows = frame.rows(X, y)
         keep = len(y) - trimmed_count(len(y), contamination)
-        with Progress(type(self).__name__, self.verbose) as progress:
+        with self._reporting() as progress:
             proposals = self._solve(rows, contamination, least, progress)
-            progress.step("rounding")
+            progress("rounding")
             winner, slopes = self._round(rows, np.vstack([p.fits for p in proposals]), keep)
         source = [proposal for proposal in proposals for _ in proposal.fits][winner]
         self.pseudo_distribution_, self.program_ = source.solution, source.solution.program
-        self.program_rows_, self._basis = source.rows, source.basis
+        self.program_rows_ = source.rows
 
         scale, self.inlier_mask_ = refit.noise_scale(rows, slopes, keep)
         self.intercept_, self.coef_ = frame.fit(slopes)
@@ -120,9 +105,9 @@ class RobustRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: 
 
     def _warn_of_more_outliers(self, sizes: Array, keep: int, resolution: float) -> None:
         typical = max(np.median(sizes), resolution, refit.ROUNDING_NOISE)
-        if len(sizes) > keep > 4 * (self.n_features_in_ + 1) and np.sum(sizes <= 7 * typical) < keep:
+        if len(sizes) > keep > 4 * (self.n_features_in_ + 1) and np.sum(sizes <= _FAR * typical) < keep:
             warnings.warn(
-                f"{np.sum(sizes > 7 * typical)} rows lie far from the fit, but contamination="
+                f"{np.sum(sizes > _FAR * typical)} rows lie far from the fit, but contamination="
                 f"{self.contamination:g} lets it drop only {len(sizes) - keep}: raise contamination",
                 stacklevel=3,
             )
@@ -131,9 +116,9 @@ class RobustRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: 
         """Solve the trimmed relaxation where it reaches the contamination, and otherwise the summary ones."""
         (n, dimension), chosen = rows.shape, self.degree is None
         iterations = whole_number("max_iterations", self.max_iterations, 1)
-        level = (
-            choose_level(dimension, contamination) if chosen else check_level(self.degree, 2, dimension, 84)
-        )
+        level = choose_level(dimension, contamination)
+        if not chosen:
+            level = check_level(self.degree, 2, dimension, 84)
         order, reach = block_order(dimension, level), capacity(dimension, level)
         size = max(200, 10 * dimension) if level == 1 or order <= 21 else 100
         if self.max_rows is not None:
@@ -158,16 +143,15 @@ class RobustRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: 
                 stacklevel=3,
             )
         keep = len(seen) - _dropped_from(len(seen), n, contamination)
-        return [trimmed_proposal(rows, seen, keep, level, iterations, progress)]
+        progress(f"solving the trimmed relaxation of degree {2 * level} on {len(seen)} rows")
+        return [trimmed_proposal(rows, seen, keep, level, iterations)]
 
     def _round(self, rows: Array, candidates: Array, keep: int) -> tuple[int, Array]:
         """Which candidate has the least trimmed loss, before or after each is polished, and its fit."""
         judges = rows[subsample(len(rows), _JUDGING_ROWS, self.random_state)]
         count = len(judges) - _dropped_from(len(judges), len(rows), 1 - keep / len(rows))
         if self.polish:
-            candidates = np.array(
-                [refit.concentrate(judges, slopes, count, steps=2) for slopes in candidates]
-            )
+            candidates = np.array([refit.concentrate(judges, fit, count, steps=2) for fit in candidates])
         finalists = np.argsort(refit.trimmed_loss(judges, candidates, count), kind="stable")[:_FINALISTS]
         fits = candidates[finalists]
         if self.polish:
@@ -179,7 +163,7 @@ class RobustRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: 
         return int(finalists[best]), slopes
 
     def predict(self, X: Any) -> Array:
-        return np.asarray(validation.check_table(self, X, fitting=False) @ self.coef_ + self.intercept_)
+        return np.asarray(self._table(X) @ self.coef_ + self.intercept_)
 
     def _certify(self, progress: Progress) -> Certificate:
         """A kernel-checked lower bound on the trimmed loss of every fit, on up to 320 rows by default."""
@@ -189,7 +173,7 @@ class RobustRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: 
         # On a subsample, leave out no fewer rows than it has outliers.
         dropped = max(trimmed_count(len(rows), self._contamination), int(np.sum(~self.inlier_mask_[rows])))
         kept = np.argsort(residuals, kind="stable")[: len(rows) - dropped]
-        progress.step(f"proving a bound on the trimmed loss of {len(rows)} rows")
+        progress(f"proving a bound on the trimmed loss of {len(rows)} rows")
         fit = (self.intercept_, self.coef_)
         return certify_trimmed_loss(self._frame, X, y, rows, kept, fit)
 
@@ -207,24 +191,14 @@ class RobustRegression(CertifiedMixin, RegressorMixin, BaseEstimator):  # type: 
             self._frame, X, y, fit, self.inlier_mask_, corrupted, noise, hypercontractivity
         )
 
-    def plot(self, X: Any, y: Any, ax: Axes | None = None) -> Figure:
+    def plot(self, X: Any, y: Any, ax: plots.Axes | None = None) -> plots.Figure:
         """The rows and the fit, or the residuals if there are several columns, with the outliers marked."""
-        from sosproof.algorithms.common.plots import plot_regression
-
-        name, target = str(getattr(y, "name", None) or "y"), np.asarray(y, dtype=float).ravel()
-        table = validation.check_table(self, X, fitting=False)
+        table, target = self._table(X), np.asarray(y, dtype=float).ravel()
         training = self._data[0] @ self.coef_ + self.intercept_ - self._data[1]
         cutoff = max(refit.CUTOFF * self.scale_, np.abs(training[self.inlier_mask_]).max())
         labels = (np.abs(table @ self.coef_ + self.intercept_ - target) <= cutoff).astype(np.intp) - 1
-        names, intercepts = validation.column_names(self), np.array([self.intercept_])
-        return plot_regression(table, target, self.coef_[None], intercepts, labels, names, name, ax)
-
-    def plot_moments(self, ax: Axes | None = None) -> Figure:
-        """The pseudo-moment matrix of the program that gave the fit. Rank one means a single answer."""
-        from sosproof.algorithms.common.plots import plot_basis_moments
-
-        check_is_fitted(self)
-        return plot_basis_moments(self.pseudo_distribution_, self._basis, ax)
+        names = [*validation.column_names(self), validation.target_name(y)]
+        return plots.plot_regression(table, target, (self.intercept_, self.coef_), labels, names, ax)
 
 
 def _dropped_from(size: int, n: int, contamination: float) -> int:

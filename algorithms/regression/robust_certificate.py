@@ -1,44 +1,32 @@
 """The theorem that no linear fit has a trimmed loss below a number, in the data's own units."""
 
-from fractions import Fraction
-
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra import Expression, Polynomial, Relation, fraction
+from sosproof.algebra import Expression, Polynomial, Relation, fraction, rational
 from sosproof.algorithms.common import exact
 from sosproof.algorithms.common.certificate import Certificate, rows_covered
-from sosproof.algorithms.common.exact import is_indicator, nonnegative
+from sosproof.algorithms.common.exact import nonnegative
 from sosproof.algorithms.common.frames import ExactRegression, Frame
+from sosproof.algorithms.common.programs import PROOF_SECONDS, solve_roughly
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.regression.trimmed import TrimmedProgram, capacity, choose_level
-from sosproof.kernel import (
-    Proof,
-    Step,
-    add,
-    assume,
-    multiply,
-    note,
-    product,
-    squares,
-    substitute,
-    transitivity,
-)
+from sosproof.kernel import Proof, Step, add, assume, divide, note, product, squares
+from sosproof.kernel.derived import product_of
+from sosproof.search.certificate.bound import prove_bound
 
-# The solver converges fastest where the kept rows are isotropic and their residual is a little smaller.
-_RESIDUAL_SIZE = 0.6
-_TILT = 0.05
-_ITERATIONS = 400
+_LONGEST = 2.5  # a row's length in the program, beside a typical one's
+_REACH = 1.5  # past this multiple of its capacity, the relaxation is not worth solving
+_SCALE = 20  # with the objective divided by this, the solver converges sooner; tuned on the benchmarks
 
 
 def certify_trimmed_loss(
     frame: Frame, X: Array, y: Array, rows: Rows, kept: Rows, fit: tuple[float, Array]
 ) -> Certificate:
     """Bound the trimmed loss on `rows`. The feasible point is `fit` and the positions `kept` among them."""
-    total, X, y = len(y), X[rows], y[rows]
-    frame = frame.whitened(X[kept], y[kept], _RESIDUAL_SIZE)
-    data, w = ExactRegression(frame, X, y), exact.row_variables("w", rows)
-    achieved = sum(data.residuals_at(*fit)[kept] ** 2)
+    frame = frame.whitened(X[rows[kept]], y[rows[kept]])  # where the solver converges fastest
+    data, w = ExactRegression(frame, X[rows], y[rows], fit), exact.row_variables("w", rows)
+    achieved = sum(data.errors[kept] ** 2)
     exactly_fitted = float(achieved) < 1e-3 * len(kept) * frame.residual_unit**2
     bound, step = (None if exactly_fitted else _from_relaxation(data, rows, len(kept))) or (
         fmpq(0),
@@ -46,12 +34,10 @@ def certify_trimmed_loss(
     )
     loss = exact.written_powers(data.residuals, 2, w)
     claim = Relation.between(loss, ">=", Expression.of(Polynomial.of(bound)))
-    assumptions = [*map(is_indicator, w), Polynomial.sum(w).equals(len(kept))]
-    proof = Proof(note(step, shown=claim), claim, assumptions, name="trimmed_loss")
+    proof = Proof(note(step, shown=claim), claim, exact.subset_constraints(w, len(kept)), name="trimmed_loss")
 
-    point = {name: fraction(value) for name, value in data.point(*fit).items()}
-    point |= {f"w_{row}": Fraction(int(position in kept)) for position, row in enumerate(rows)}
-    which = f"any {len(kept)} of {rows_covered(rows, total)}"
+    point = exact.point(data.unknowns, data.values) | exact.point(w, np.isin(range(len(w)), kept))
+    which = f"any {len(kept)} of {rows_covered(rows, len(y))}"
     guarantee = (
         f"No linear fit has a sum of squared residuals below {float(bound):.4g} on {which}"
         if bound
@@ -64,32 +50,21 @@ def _from_relaxation(data: ExactRegression, numbers: Rows, keep: int) -> tuple[f
     count, dimension = data.rows.shape
     # Shortening a far row only lowers the loss, and keeps the solver's numbers moderate.
     lengths = np.hypot.reduce(exact.floats(data.rows), axis=1)
-    factors = [exact.round_down(min(1, 2.5 * np.sqrt(dimension) / max(length, 1))) for length in lengths]
-    short = data.rows * np.array(factors)[:, None]
+    factors = [exact.round_down(min(1, _LONGEST * np.sqrt(dimension) / max(length, 1))) for length in lengths]
     level = choose_level(dimension, 1.3 * (1 - keep / count))
-    if 1 - keep / count > 1.5 * capacity(dimension, level):
+    if 1 - keep / count > _REACH * capacity(dimension, level):
         return None
-    trimmed = TrimmedProgram(exact.floats(short), numbers, keep, level, _TILT)
-    proved = trimmed.prove_bound(trimmed.solve(_ITERATIONS, tolerance=1e-5), short)
-    if proved is None:
+    trimmed, u = TrimmedProgram(data.rows * np.array(factors)[:, None], numbers, keep, level), data.u
+    program = trimmed.program.compile().minimizing(trimmed.multiplier * trimmed.loss / _SCALE)
+    proved = prove_bound(solve_roughly(program, 1e-5, 400), PROOF_SECONDS, max_iterations=100)
+    if proved is None or (least := rational(proved.bound) * _SCALE) <= 0:
         return None
-    constant, step = proved
+    norm = add([assume(u[-1] ** 2 > 0), squares((1, x) for x in u[:-1])])
+    step = add([proved.proof.root], [_SCALE])
+    step = divide(step, product_of([norm] * (level - 1)), trimmed.loss - least * u[-1] ** 2)
     restored = [
-        product(nonnegative(w), squares([(1 - factor**2, exact.linear(z, trimmed.u))]))
+        product(nonnegative(w), squares([(1 - factor**2, exact.linear(z, u))]))
         for w, z, factor in zip(trimmed.w, data.rows, factors, strict=True)
         if factor < 1
     ]
-    # With names for the residuals, the change of variables does not expand every square in u.
-    names, terms = exact.row_variables("r", numbers), dict(zip(trimmed.u, data.normal, strict=True))
-    named = [
-        multiply(assume(r.equals(form)), w * (r + form))
-        for w, r, form in zip(trimmed.w, names, (exact.linear(z, trimmed.u) for z in data.rows), strict=True)
-    ]
-    terms |= zip(names, data.residuals, strict=True)
-    step = substitute(add([step, *restored, *named]), {exact.symbol(v): term for v, term in terms.items()})
-    step = transitivity(step, add([]))
-    if level > 1:
-        step = transitivity(step, squares([(1, entry) for entry in data.normal]))
-    value = constant * data.normal[-1].constant_term ** 2
-    bound = exact.round_down(value)
-    return bound, add([step, squares([(value - bound, 1)])])
+    return exact.at_least(data.restated(add([step, *restored])), least * data.last_entry**2)

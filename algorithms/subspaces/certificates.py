@@ -1,28 +1,24 @@
 """Theorems about recovered subspaces: each is the only good fit to its rows, and the program has a floor."""
 
 from dataclasses import replace
-from fractions import Fraction
 from math import sqrt
-from typing import Any
 
 import numpy as np
-from flint import fmpq
 
-from sosproof.algebra import Polynomial, Relation, SosproofError, fraction, matrix, substitute, vector
+from sosproof.algebra import Relation, SosproofError, fraction, matrix, vector
 from sosproof.algorithms.common import exact
 from sosproof.algorithms.common.certificate import Certificate
+from sosproof.algorithms.common.estimator import Progress
 from sosproof.algorithms.common.exact import Exact, linear, written, written_powers
-from sosproof.algorithms.common.forms import Forms
-from sosproof.algorithms.common.frames import unit_rows
-from sosproof.algorithms.common.progress import Progress
-from sosproof.algorithms.common.rows import subsample
+from sosproof.algorithms.common.programs import PROOF_SECONDS, prove_minimum
+from sosproof.algorithms.common.rows import subsample, unit_rows
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.subspaces.program import RESIDUAL_WEIGHT, projector_constraints, subspace_program
-from sosproof.kernel import Proof, Step, add, assume, multiply, squares
+from sosproof.kernel import Proof
+from sosproof.moments import MomentProgram
 from sosproof.search.certificate.bound import prove_bound
 
 _MOST_ROWS = 5000
-_MARGIN = 1e-7
 
 
 def certify_subspaces(
@@ -31,9 +27,9 @@ def certify_subspaces(
     """The best subspace's theorem, with the program's bound and the other subspaces' as its checks."""
     fits = []
     for number, (basis, rows) in enumerate(zip(bases, nearest, strict=True)):
-        progress.step(f"subspace {number}")
-        fits.append(_only_good_fit(X, np.sort(rows[subsample(len(rows), _MOST_ROWS, 0)]), basis, number))
-    progress.step("the program's objective")
+        progress(f"subspace {number}")
+        fits.append(_only_good_fit(X, rows[subsample(len(rows), _MOST_ROWS, 0)], basis, number))
+    progress("the program's objective")
     return replace(fits[0], checks=(_objective_bound(X, program_rows, size, bases[0]), *fits[1:]))
 
 
@@ -42,19 +38,15 @@ def _exact_projector(basis: Array) -> Exact:
     return exact.product(exact.product(B.T, exact.inverse(exact.product(B, B.T))), B)
 
 
-def _point(projector: Exact) -> dict[str, Fraction]:
-    upper = zip(*np.triu_indices(len(projector)), strict=True)
-    return {f"P_{a}_{b}": fraction(projector[a, b]) for a, b in upper}
-
-
 def _objective_bound(X: Array, rows: Rows, size: int, basis: Array) -> Certificate:
     U = unit_rows(X[rows]).round(8)
     program = subspace_program(U, len(basis), size, tight=True).compile()
-    proved = prove_bound(program, 600, solver="scs", tolerance=1e-4, max_iterations=600)
+    proved = prove_bound(program, PROOF_SECONDS, tolerance=1e-4, max_iterations=600)
     if proved is None:
         raise SosproofError("the program's solution is too inaccurate to give a proof")
     chosen = np.argsort(-np.linalg.norm(U @ basis.T, axis=1))[:size]
-    point = _point(_exact_projector(basis)) | {f"w_{i}": Fraction(i in chosen) for i in range(len(U))}
+    P, w = matrix("P", U.shape[1], symmetric=True), vector("w", len(U))
+    point = exact.point(P.flat, _exact_projector(basis).flat) | exact.point(w, np.isin(range(len(U)), chosen))
     guarantee = (
         f"For every distribution over subspaces and choices w of {size} of the program's {len(U)} rows, "
         f"{RESIDUAL_WEIGHT} times the expected residual plus |E w|^2 is at least "
@@ -66,26 +58,24 @@ def _objective_bound(X: Array, rows: Rows, size: int, basis: Array) -> Certifica
 def _only_good_fit(X: Array, rows: Rows, basis: Array, number: int) -> Certificate:
     """`mean |x - Px|^2 >= least + growth * |P - found|^2` for every projector P of the same rank."""
     rank, d = basis.shape
-    data, found, P = (
-        exact.exact(X[rows]),
-        exact.exact((basis.T @ basis).round(9)),
-        matrix("P", d, symmetric=True),
-    )
-    second = exact.product(data.T, data) / len(rows)
+    found, P = exact.exact((basis.T @ basis).round(9)), matrix("P", d, symmetric=True)
+    second = exact.second_moment(exact.exact(X[rows]))
     values = np.linalg.eigvalsh(exact.floats(second))[::-1]
     growth = exact.round_down(max(values[rank - 1] - values[rank], 0) / 4, 2)
     constraints = projector_constraints(P, rank)
     loss = np.trace(second) - linear(second.flat, P.flat)
     distance = written_powers(list((P - found).flat), 2)
 
-    # On projectors |P - found|^2 is linear in P, so the claim bounds one inner product with P.
-    step = _ky_fan(second - 2 * growth * found, P, constraints, rank, values[0])
-    upper = zip(constraints, *np.triu_indices(d), strict=False)
-    diagonal = [multiply(assume(h), -growth) for h, a, b in upper if a == b]
-    step = add([step, *diagonal, multiply(assume(constraints[-1]), -growth)])
-    proved = (loss - distance.polynomial() * growth - step.polynomial).constant_term
-    least = exact.round_down(float(proved) - 1e-12 * values[0], 6)
-    step = add([step, squares([(proved - least, 1)])])
+    # Ky Fan's principle: P and I - P are the Gram matrices of their own rows, so both are semidefinite.
+    program = MomentProgram(constraints)
+    program.add_block(P)
+    program.add_block(exact.identity(d) - P)
+    for equality in constraints:
+        program.add_multiples(equality.polynomial, [1])
+    proved = prove_minimum(program, loss - distance.polynomial() * growth)
+    if proved is None:
+        raise SosproofError("the rows are too ill-conditioned to give a proof")
+    least, step = exact.at_least(proved.step, proved.value, 6)
     claim = Relation.between(loss, ">=", written("+", least, written("*", growth, distance)))
 
     projector, shown = _exact_projector(basis), max(float(exact.round_down(least)), 0)
@@ -101,29 +91,4 @@ def _only_good_fit(X: Array, rows: Rows, basis: Array, number: int) -> Certifica
             f"{float(exact.round_up(radius, 2)):g} of this one's, in Frobenius norm"
         )
     proof = Proof(step, claim, constraints, name=f"subspace_{number}")
-    return Certificate(proof, f"{guarantee}.", rows, _point(projector), fraction(least))
-
-
-def _ky_fan(A: Exact, P: Any, constraints: list[Relation], rank: int, scale: float) -> Step:
-    """`c - <A, P> >= 0`, for c just above the sum of the `rank` largest eigenvalues of A.
-
-    With A = tI + above - below and both parts positive definite, <above, I - P> and <below, P> are sums
-    of squares of the columns of I - P and of P.
-    """
-    d = len(A)
-    values, vectors = np.linalg.eigh(exact.floats(A))
-    middle, identity = values[[-rank, -rank - 1]].mean(), exact.exact(np.eye(d, dtype=int))
-    top = vectors * (np.maximum(values - middle, 0) + _MARGIN * scale) @ vectors.T
-    above, (level,) = exact.exact((top + top.T) / 2), exact.exact([middle])
-    below = level * identity + above - A
-    u, found = list(vector("u", d)), []
-    for part, columns in ((above, identity - P), (below, P)):
-        positive = Forms(u, 1).prove(exact.quadratic(part, u))
-        if positive is None:
-            raise SosproofError("the rows are too ill-conditioned to give a proof")
-        for column in columns:
-            at = dict(zip(map(exact.symbol, u), map(Polynomial.of, column), strict=True))
-            found += [(weight, substitute(q, at)) for weight, q in positive.arguments["squares"]]
-    upper = zip(constraints, *np.triu_indices(d), strict=False)
-    steps = [multiply(assume(h), -(above + below)[a, b] * fmpq(1 if a == b else 2)) for h, a, b in upper]
-    return add([squares(found), *steps, multiply(assume(constraints[-1]), -level)])
+    return Certificate(proof, f"{guarantee}.", rows, exact.point(P.flat, projector.flat), fraction(least))

@@ -1,29 +1,30 @@
 """Recovering a subspace that holds only a minority of the rows."""
 
+from __future__ import annotations
+
 import warnings
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
+from sklearn.utils.extmath import svd_flip
 from sklearn.utils.validation import check_is_fitted
 
 from sosproof.algebra import InputError, vector
 from sosproof.algebra.numbers import whole_number
-from sosproof.algorithms.common import validation
-from sosproof.algorithms.common.certificate import Certificate, CertifiedMixin
-from sosproof.algorithms.common.frames import unit_rows
-from sosproof.algorithms.common.progress import Progress
-from sosproof.algorithms.common.rows import subsample
+from sosproof.algorithms.common import plots, validation
+from sosproof.algorithms.common.certificate import Certificate
+from sosproof.algorithms.common.estimator import Estimator, Progress
+from sosproof.algorithms.common.rows import smallest, subsample, unit_rows
 from sosproof.algorithms.common.validation import Array, Rows
-from sosproof.algorithms.subspaces import program as subspace_program
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
+from sosproof.algorithms.subspaces import program
+from sosproof.algorithms.subspaces.certificates import certify_subspaces
 
 MAX_COLUMNS = 20
-_PROGRAM_ROWS = 100, 240
+_PROGRAM_ROWS = 100, 240  # the least and most: the moment matrix has a row for each
+_PROGRAM_INLIERS, _INLIERS_A_DIMENSION = 36, 6  # that its rows should hold; tuned on the benchmarks
 _PRUNING_ROWS = 5000
 # With fewer inliers expected among the held-out rows, their number too often falls below the margin.
 _HELD_OUT_INLIERS = 200
@@ -31,7 +32,8 @@ _HELD_OUT_INLIERS = 200
 _PROGRAM_MARGIN, _PRUNING_MARGIN = 0.65, 0.8
 
 
-class SubspaceRecovery(CertifiedMixin, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+@dataclass(eq=False, repr=False)
+class SubspaceRecovery(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type: ignore[misc]
     """List the subspaces through the origin that each hold a given share of the rows.
 
     When most rows are outliers, they can imitate the inliers, so the answer is a short list. After
@@ -58,7 +60,6 @@ class SubspaceRecovery(CertifiedMixin, ClassNamePrefixFeaturesOutMixin, Transfor
 
     Examples
     --------
-    >>> import numpy as np
     >>> X = np.random.default_rng(0).normal(size=(60, 4))
     >>> X[:20, 2:] = 0
     >>> fit = SubspaceRecovery(rank=2, inlier_fraction=1 / 3).fit(X)
@@ -66,20 +67,8 @@ class SubspaceRecovery(CertifiedMixin, ClassNamePrefixFeaturesOutMixin, Transfor
     [1.0, 1.0, 0.0, 0.0]
     """
 
-    def __init__(
-        self,
-        rank: int = 1,
-        inlier_fraction: float = 0.5,
-        *,
-        polish: bool = True,
-        random_state: Any = None,
-        verbose: bool | None = None,
-    ) -> None:
-        self.rank = rank
-        self.inlier_fraction = inlier_fraction
-        self.polish = polish
-        self.random_state = random_state
-        self.verbose = verbose
+    rank: int = 1
+    inlier_fraction: float = 0.5
 
     def fit(self, X: Any, y: Any = None) -> Self:
         X = validation.check_table(self, X)
@@ -87,22 +76,23 @@ class SubspaceRecovery(CertifiedMixin, ClassNamePrefixFeaturesOutMixin, Transfor
         rank, share = self._checked_parameters(X[usable])
         self._warn_of_dependence(X[usable])
         random = check_random_state(self.random_state)
-        wanted = int(np.clip(max(36, 6 * rank) / share, *_PROGRAM_ROWS))
+        wanted = int(np.clip(max(_PROGRAM_INLIERS, _INLIERS_A_DIMENSION * rank) / share, *_PROGRAM_ROWS))
         self.program_rows_ = usable[subsample(len(usable), wanted, random)]
         chosen = unit_rows(X[self.program_rows_])
         self._size = max(rank + 1, int(_PROGRAM_MARGIN * share * len(chosen)))
-        with Progress(type(self).__name__, self.verbose) as progress:
-            progress.step(f"solving on {len(chosen)} rows")
-            self.program_ = subspace_program.subspace_program(chosen, rank, self._size)
-            self.pseudo_distribution_ = subspace_program.solve(self.program_)
-            bases = subspace_program.conditioned_subspaces(self.pseudo_distribution_, chosen, rank)
-            progress.step(f"pruning {len(bases)} subspaces")
+        with self._reporting() as progress:
+            progress(f"solving on {len(chosen)} rows")
+            self.program_ = program.subspace_program(chosen, rank, self._size)
+            self.pseudo_distribution_ = program.solve(self.program_)
+            bases = program.conditioned_subspaces(self.pseudo_distribution_, chosen, rank)
+            progress(f"pruning {len(bases)} subspaces")
             self.pruning_rows_ = _pruning_rows(usable, self.program_rows_, share, random)
             judges = X[self.pruning_rows_]
             size, most = max(rank + 1, int(_PRUNING_MARGIN * share * len(judges))), int(2 / share)
             if self.polish:
                 bases = [_polished(B, judges, size) for B in _pruned(bases, judges, size, 3 * most, 0.8)]
-            self.bases_ = np.array([_signed(basis) for basis in _pruned(bases, judges, size, most, 0.5)])
+            bases = _pruned(bases, judges, size, most, 0.5)
+        self.bases_ = np.array([svd_flip(None, basis, u_based_decision=False)[1] for basis in bases])
         self.components_ = self.bases_[0]
         self.projectors_ = self.bases_.transpose(0, 2, 1) @ self.bases_
         self._label(X, usable, int(np.ceil(share * len(usable) - 1e-9)))
@@ -137,45 +127,37 @@ class SubspaceRecovery(CertifiedMixin, ClassNamePrefixFeaturesOutMixin, Transfor
     def _label(self, X: Array, usable: Rows, size: int) -> None:
         self.labels_ = np.full(len(X), -1)
         self.residuals_ = np.zeros(len(self.bases_))
-        self._nearest: list[Rows] = []
+        self._near: list[Rows] = []
         for j, basis in enumerate(self.bases_):
             sines = _sines(basis, unit_rows(X[usable]))
-            nearest = np.argsort(sines, kind="stable")[:size]
+            nearest = smallest(sines, size)
             self.residuals_[j] = np.sqrt(np.mean(sines[nearest] ** 2))
             rows = usable[nearest]
             self.labels_[rows[self.labels_[rows] < 0]] = j
-            self._nearest.append(rows)
+            self._near.append(rows)
 
     def transform(self, X: Any) -> Array:
         """The coordinates of each row in the best subspace."""
-        return np.asarray(validation.check_table(self, X, fitting=False) @ self.components_.T)
+        return np.asarray(self._table(X) @ self.components_.T)
 
     def angles(self, X: Any) -> Array:
         """The angle in radians from each row to each listed subspace."""
-        U = unit_rows(validation.check_table(self, X, fitting=False))
+        U = unit_rows(self._table(X))
         return np.arcsin(np.minimum(1, np.column_stack([_sines(basis, U) for basis in self.bases_])))
 
     def _certify(self, progress: Progress) -> Certificate:
-        from sosproof.algorithms.subspaces.certificates import certify_subspaces
+        return certify_subspaces(self._X, self.bases_, self._near, self.program_rows_, self._size, progress)
 
-        return certify_subspaces(
-            self._X, self.bases_, self._nearest, self.program_rows_, self._size, progress
-        )
-
-    def plot(self, X: Any, ax: "Axes | None" = None) -> "Figure":
+    def plot(self, X: Any, ax: plots.Axes | None = None) -> plots.Figure:
         """Each listed subspace's angles to the rows of X, in increasing order."""
-        from sosproof.algorithms.common.plots import plot_subspaces
-
         angles = self.angles(X)
-        return plot_subspaces(angles, round(self.inlier_fraction * len(angles)), ax)
+        return plots.plot_subspaces(angles, round(self.inlier_fraction * len(angles)), ax)
 
-    def plot_moments(self, ax: "Axes | None" = None) -> "Figure":
+    def plot_moments(self, ax: plots.Axes | None = None) -> plots.Figure:
         """The pseudo-moment matrix of the indicators, with a block for each subspace found."""
-        from sosproof.algorithms.common.plots import plot_moment_matrix
-
         check_is_fitted(self)
         moments = self.pseudo_distribution_.outer(vector("w", len(self.program_rows_)))
-        return plot_moment_matrix(moments, "Pseudo-moments E[w_i w_j]", group=True, ax=ax)
+        return plots.plot_moment_matrix(moments, "Pseudo-moments E[w_i w_j]", ax, group=True)
 
 
 def _pruning_rows(usable: Rows, seen: Rows, share: float, random: Any) -> Rows:
@@ -187,11 +169,6 @@ def _pruning_rows(usable: Rows, seen: Rows, share: float, random: Any) -> Rows:
 
 def _sines(basis: Array, U: Array) -> Array:
     return np.asarray(np.linalg.norm(U - U @ basis.T @ basis, axis=1))
-
-
-def _signed(basis: Array) -> Array:
-    """Each row with its largest entry positive."""
-    return np.asarray(basis * np.sign(basis[np.arange(len(basis)), np.abs(basis).argmax(axis=1)])[:, None])
 
 
 def _pruned(bases: list[Array], X: Array, size: int, most: int, overlap: float) -> list[Array]:
@@ -220,11 +197,11 @@ def _polished(basis: Array, X: Array, size: int) -> Array:
     U, lengths = unit_rows(X), np.hypot.reduce(X, axis=1)
     for _ in range(50):
         sines = _sines(basis, U)
-        nearest = np.argsort(sines, kind="stable")[:size]
+        nearest = smallest(sines, size)
         # Noise turns a short row further, and no long row may count for more than a typical one.
         trust = np.minimum(1, lengths[nearest] / np.median(lengths[nearest])) ** 2
         weights = trust / (1 + (sines[nearest] / (2 * np.median(sines[nearest]) + 1e-12)) ** 2)
-        before, basis = basis, subspace_program.principal_axes(U[nearest], weights, len(basis))
+        before, basis = basis, program.principal_axes(U[nearest], weights, len(basis))
         if np.linalg.norm(before - before @ basis.T @ basis) < 1e-9:
             break
     return basis

@@ -9,14 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from sosproof.algebra import Polynomial, Relation, matrix, vector
-from sosproof.algorithms.common.exact import exact, is_indicator, linear
+from sosproof.algebra import Relation, matrix, vector
+from sosproof.algorithms.common.exact import exact, linear, subset_constraints
+from sosproof.algorithms.common.programs import solve_roughly
 from sosproof.algorithms.common.rows import quadratic_features
 from sosproof.algorithms.common.validation import Array
 from sosproof.moments import MomentProgram, PseudoDistribution, quadratic_form, squared_norm
 
-# How much the residuals count against the squared norm of E[w], which favours high entropy.
+# How much the residuals count against the squared norm of E[w], which favours high entropy. Tuned.
 RESIDUAL_WEIGHT = 5
+_WORK = 3e9  # a few seconds, where an iteration costs the cube of the matrix's order
+_UNLIKELY = 0.05  # of the mean E[w]; conditioning on a rarer row would magnify the solver's error
 
 
 def projector_constraints(P: Any, rank: int) -> list[Relation]:
@@ -24,11 +27,6 @@ def projector_constraints(P: Any, rank: int) -> list[Relation]:
     upper = np.triu_indices(len(P))
     squares = [left.equals(right) for left, right in zip((P @ P)[upper], P[upper], strict=True)]
     return [*squares, np.trace(P).equals(rank)]
-
-
-def subset_constraints(w: Any, size: int) -> list[Relation]:
-    """w indicates a subset of this size."""
-    return [*map(is_indicator, w), Polynomial.sum(w).equals(size)]
 
 
 def subspace_program(U: Array, rank: int, size: int, tight: bool = False) -> MomentProgram:
@@ -55,9 +53,8 @@ def subspace_program(U: Array, rank: int, size: int, tight: bool = False) -> Mom
 
 def solve(program: MomentProgram) -> PseudoDistribution:
     compiled = program.compile()
-    # An iteration costs the cube of the matrix's order. Counting them, not seconds, keeps fits repeatable.
-    iterations = int(np.clip(3e9 / compiled.size.largest_block**3, 200, 600))
-    return compiled.solve("scs", tolerance=2e-4, max_iterations=iterations)
+    iterations = int(np.clip(_WORK / compiled.size.largest_block**3, 200, 600))
+    return solve_roughly(compiled, 2e-4, iterations)
 
 
 def principal_axes(U: Array, weights: Array, rank: int) -> Array:
@@ -68,7 +65,7 @@ def principal_axes(U: Array, weights: Array, rank: int) -> Array:
 def conditioned_subspaces(solution: PseudoDistribution, U: Array, rank: int) -> list[Array]:
     """For each row, the subspace of the rows that are chosen with it: the large list."""
     moments = np.maximum(solution.outer(vector("w", len(U))), 0)
-    likely = np.flatnonzero(np.diag(moments) > 0.05 * np.diag(moments).mean())
+    likely = np.flatnonzero(np.diag(moments) > _UNLIKELY * np.diag(moments).mean())
     # Powers of the conditional probabilities discount the rows that are only sometimes along.
     weights = ((moments[i] / moments[i, i]) ** power for i in likely for power in (2, 4, 8))
     return [principal_axes(U, row, rank) for row in weights]

@@ -4,7 +4,6 @@ import pytest
 
 from sosproof.algebra import InputError
 from sosproof.algorithms import ListRegression, RobustClustering, RobustRegression, SubspaceRecovery
-from sosproof.algorithms.common.progress import Progress
 from sosproof.algorithms.common.validation import check_independent, robust_scale
 
 TABLE = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 3)), columns=["age", "mass", "girth"])
@@ -97,8 +96,7 @@ def test_a_mostly_constant_column_has_a_spread():
 
 @pytest.mark.parametrize("verbose", [True, False, None])
 def test_progress_prints_only_on_request(capsys, verbose):
-    with Progress("Fit", verbose) as progress:
-        progress.step("solving")
+    SubspaceRecovery(verbose=verbose).fit(TABLE)
     printed = capsys.readouterr()
     assert ("solving" in printed.err) == bool(verbose)
     assert not printed.out

@@ -161,7 +161,7 @@ def test_the_program_prints_and_its_solution_obeys_it(three):
 
 
 def test_the_relaxation_is_below_every_division():
-    membership = Membership.solve(np.random.default_rng(0).normal(size=(9, 2)))
+    membership = Membership(np.random.default_rng(0).normal(size=(9, 2)))
     sides = [np.array(bits) for bits in itertools.product([False, True], repeat=9) if len(set(bits)) == 2]
     best = min(map(membership.scatter, sides))
     assert 0.8 * best < membership.solution.value < best + 0.02
