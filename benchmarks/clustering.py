@@ -1,24 +1,18 @@
 """RobustClustering beside k-means and EM: the share of inliers misclustered, and seconds of CPU.
 
-    python benchmarks/clustering.py [--seeds N] [--limits]
-
-Every sample is seen through a random affine map. --limits adds the largest sizes that are accepted.
+Every sample is seen through a random affine map.
 """
 
-import argparse
-import resource
-import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from comparison import compare, options
 from scipy.optimize import linear_sum_assignment
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_iris, load_wine
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import scale
-from threadpoolctl import threadpool_limits
 
 from sosproof.algorithms import RobustClustering
 
@@ -40,11 +34,9 @@ LIMITS: dict[str, tuple[int, float, list[Component]]] = {
     "six round clusters": (20, 0.05, [(300, [0] * c + [9], []) for c in range(6)]),
     "four nested": (20, 0, [(400, [], [3.0**c] * 20) for c in range(4)]),
 }
-METHODS: dict[str, Callable[[Any, int, float], Any]] = {
-    "RobustClustering": lambda X, k, share: RobustClustering(k, share, random_state=0).fit_predict(X),
-    "without polish": lambda X, k, share: RobustClustering(
-        k, share, polish=False, random_state=0
-    ).fit_predict(X),
+METHODS = {
+    "RobustClustering": lambda X, k, eps: RobustClustering(k, eps, random_state=0).fit_predict(X),
+    "without polish": lambda X, k, eps: RobustClustering(k, eps, polish=False, random_state=0).fit_predict(X),
     "EM, 10 starts": lambda X, k, _: GaussianMixture(k, n_init=10, random_state=0).fit_predict(scale(X)),
     "k-means, 10 starts": lambda X, k, _: KMeans(k, n_init=10, random_state=0).fit_predict(scale(X)),
 }
@@ -62,37 +54,22 @@ def draw(seed: int, d: int, share: float, components: list[Component]) -> tuple[
     return np.r_[clean, far] @ rng.normal(size=(d, d)), labels
 
 
-def misclustered(truth: Any, found: Any) -> float:
+def misclustered(found: Any, truth: Any) -> float:
     both = (truth >= 0) & (found >= 0)
     counts = contingency_matrix(truth[both], found[both])
     return float(1 - counts[linear_sum_assignment(-counts)].sum() / (truth >= 0).sum())
 
 
-def report(name: str, samples: list[tuple[Any, Any]], share: float) -> None:
-    cells = []
-    for method in METHODS.values():
-        start = time.process_time()
-        errors = [misclustered(truth, method(X, truth.max() + 1, share)) for X, truth in samples]
-        cells.append(f"{np.mean(errors):.1%}, {(time.process_time() - start) / len(samples):.2f} s")
-    n, d = samples[0][0].shape
-    print(f"| {name} | {n} x {d} | {share:.0%} | {' | '.join(cells)} |", flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--limits", action="store_true")
-    options = parser.parse_args()
-    print(f"| Mixture | Size | Outliers | {' | '.join(METHODS)} |\n|{' --- |' * (3 + len(METHODS))}")
-    for name, (d, share, components) in CASES.items():
-        report(name, [draw(seed, d, share, components) for seed in range(options.seeds)], share)
-    report("Fisher's iris", [load_iris(return_X_y=True)], 0)
-    report("UCI wine", [load_wine(return_X_y=True)], 0)
-    for name, (d, share, components) in LIMITS.items() if options.limits else ():
-        report(name, [draw(0, d, share, components)], share)
-    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000} MB")
-
-
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    seeds, large = options(__doc__, 3)
+    drawn = [(name, case[1], [draw(seed, *case) for seed in seeds]) for name, case in CASES.items()]
+    drawn += [
+        ("Fisher's iris", 0, [load_iris(return_X_y=True)]),
+        ("UCI wine", 0, [load_wine(return_X_y=True)]),
+    ]
+    drawn += [(name, case[1], [draw(0, *case)]) for name, case in LIMITS.items() if large]
+    cases = []
+    for name, share, samples in drawn:
+        n, d = samples[0][0].shape
+        cases.append(([name, f"{n} x {d}", f"{share:.0%}"], [(y, X, y.max() + 1, share) for X, y in samples]))
+    compare(["Mixture", "Size", "Outliers"], cases, METHODS, misclustered, "{:.1%}, {:.2f} s")

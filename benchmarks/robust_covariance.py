@@ -1,10 +1,7 @@
-"""RobustCovariance beside MinCovDet and the sample covariance. `--large` adds the largest sizes."""
-
-import resource
-import sys
-import time
+"""RobustCovariance beside MinCovDet: the worst relative Frobenius error over the samples, and CPU time."""
 
 import numpy as np
+from comparison import compare, options
 from scipy.linalg import eigvalsh
 from sklearn.covariance import EmpiricalCovariance, MinCovDet
 
@@ -16,35 +13,30 @@ ROWS = 2000
 CASES = [(5, 0.1, 6, 1), (5, 0.1, 1000, 1), (5, 0.25, 5, 0.3), (5, 0.25, 4, 0.3), (12, 0.1, 8, 0.3)]
 CASES += [(5, 0.25, 5, 1), (12, 0.4, 6, 0.3)]
 LARGE = [(8, 0.1, 8, 0.3), (30, 0.1, 12, 0.3)]
+METHODS = {
+    "sosproof": lambda X, fraction: RobustCovariance(fraction).fit(X),
+    "Unpolished": lambda X, fraction: RobustCovariance(fraction, polish=False).fit(X),
+    "MinCovDet": lambda X, _: MinCovDet(random_state=0).fit(X),
+    "Sample covariance": lambda X, _: EmpiricalCovariance().fit(X),
+}
 
 
 def contaminated(seed: int, d: int, fraction: float, distance: float, width: float) -> tuple[Array, Array]:
-    """Two clumps of outliers on opposite sides of a Gaussian, and its covariance."""
+    """A Gaussian's covariance, and its rows with two clumps of outliers on opposite sides."""
     rng, bad = np.random.default_rng(seed), int(fraction * ROWS)
     X, mixing = rng.normal(size=(ROWS, d)), rng.normal(size=(d, d))
     X[:bad] *= width
     X[:bad, 0] += np.resize([distance, -distance], bad)
-    return X @ mixing, mixing.T @ mixing
+    return mixing.T @ mixing, X @ mixing
+
+
+def error(model: EmpiricalCovariance, truth: Array) -> float:
+    return float(np.linalg.norm(eigvalsh(model.covariance_, truth) - 1))
 
 
 if __name__ == "__main__":
-    print(f"Worst relative Frobenius error over three samples of {ROWS:,} rows, and CPU time.\n")
-    print(
-        "| Columns | Outliers | sosproof | Unpolished | MinCovDet | Sample covariance |\n"
-        + "| --- " * 6
-        + "|"
-    )
-    for case in CASES + LARGE * ("--large" in sys.argv):
-        d, fraction, distance, width = case
-        ours = [RobustCovariance(fraction, polish=polish) for polish in (True, False)]
-        cells = []
-        for model in [*ours, MinCovDet(random_state=0), EmpiricalCovariance()]:
-            errors, times = [], []
-            for seed in range(3):
-                X, truth = contaminated(seed, *case)
-                start = time.process_time()
-                errors.append(np.linalg.norm(eigvalsh(model.fit(X).covariance_, truth) - 1))
-                times.append(time.process_time() - start)
-            cells.append(f"{max(errors):.3g} ({max(times):.1f} s)")
-        print(f"| {d} | {fraction:.0%} at {distance}, of width {width} | {' | '.join(cells)} |", flush=True)
-    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB")
+    (seeds, large), cases = options(__doc__, 3), []
+    for d, fraction, distance, width in CASES + LARGE * large:
+        samples = [(*contaminated(seed, d, fraction, distance, width), fraction) for seed in seeds]
+        cases.append(([d, f"{fraction:.0%} at {distance}, of width {width}"], samples))
+    compare(["Columns", "Outliers"], cases, METHODS, error, "{:.3g} ({:.1f} s)", np.max)

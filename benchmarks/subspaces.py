@@ -1,18 +1,12 @@
 """SubspaceRecovery beside PCA and RANSAC: the Frobenius error of the best projector, and seconds of CPU.
 
-    python benchmarks/subspaces.py [--seeds N]
-
 RANSAC is told the noise level, and makes 5000 draws.
 """
 
-import argparse
-import resource
-import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from comparison import compare, options
 
 from sosproof.algorithms import SubspaceRecovery
 
@@ -57,34 +51,23 @@ def ransac(X: Any, rank: int, share: float) -> list[Any]:
     return found
 
 
-METHODS: dict[str, Callable[[Any, int, float], Any]] = {
-    "SubspaceRecovery": lambda X, rank, share: SubspaceRecovery(rank, share, random_state=0).fit(X).bases_,
-    "without polish": lambda X, rank, share: (
-        SubspaceRecovery(rank, share, polish=False, random_state=0).fit(X).bases_
-    ),
+METHODS = {
+    "SubspaceRecovery": lambda X, *given: SubspaceRecovery(*given, random_state=0).fit(X).bases_,
+    "without polish": lambda X, *given: SubspaceRecovery(*given, polish=False, random_state=0).fit(X).bases_,
     "RANSAC": ransac,
     "PCA": lambda X, rank, _: [principal(X, rank)],
 }
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=2)
-    seeds = range(parser.parse_args().seeds)
-    print(f"| Size | Rank | Inliers | Others | {' | '.join(METHODS)} |\n|{' --- |' * (4 + len(METHODS))}")
-    for n, d, rank, share, others in CASES:
-        samples, cells = [draw(seed, n, d, rank, share, others) for seed in seeds], []
-        for method in METHODS.values():
-            start = time.process_time()
-            errors = [
-                min(np.linalg.norm(B.T @ B - basis.T @ basis) for B in method(X, rank, share))
-                for X, basis in samples
-            ]
-            cells.append(f"{np.mean(errors):.3f}, {(time.process_time() - start) / len(seeds):.2f} s")
-        print(f"| {n} x {d} | {rank} | {share:.0%} | {others} | {' | '.join(cells)} |", flush=True)
-    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1000} MB")
+def least_error(bases: Any, basis: Any) -> float:
+    return min(float(np.linalg.norm(B.T @ B - basis.T @ basis)) for B in bases)
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    seeds, cases = options(__doc__, 2)[0], []
+    for n, d, rank, share, others in CASES:
+        samples = [draw(seed, n, d, rank, share, others) for seed in seeds]
+        cases.append(
+            ([f"{n} x {d}", rank, f"{share:.0%}", others], [(B, X, rank, share) for X, B in samples])
+        )
+    compare(["Size", "Rank", "Inliers", "Others"], cases, METHODS, least_error, "{:.3f}, {:.2f} s")

@@ -28,17 +28,11 @@ def command(n_clusters: int, contamination: float, verify: bool, **options: Any)
     X = job.read()
     fit = job.fit(RobustClustering(n_clusters, contamination), X)
     sizes = np.bincount(fit.labels_[fit.labels_ >= 0], minlength=n_clusters)
-    clusters = [
-        {"size": int(size), "weight": float(weight), "mean": mean.tolist(), "covariance": covariance.tolist()}
-        for size, weight, mean, covariance in zip(
-            sizes, fit.weights_, fit.means_, fit.covariances_, strict=True
-        )
-    ]
-    shown = pd.DataFrame(np.c_[sizes, fit.weights_, fit.means_].T, ["(rows)", "(weight)", *X]).add_prefix(
-        "cluster "
-    )
+    parts = zip(*(a.tolist() for a in (sizes, fit.weights_, fit.means_, fit.covariances_)), strict=True)
+    clusters = [dict(zip(("size", "weight", "mean", "covariance"), part, strict=True)) for part in parts]
+    shown = tabulated(np.c_[sizes, fit.weights_, fit.means_], ["(rows)", "(weight)", *X], "cluster")
     outliers = X.index[fit.labels_ < 0].tolist()
-    lines = [f"Clusters of {len(X)} rows, and their means", tabulated(shown), listed(outliers)]
+    lines = [f"Clusters of {len(X)} rows, and their means", shown, listed(outliers)]
     for number, verdict in enumerate(fit.verify() if verify else ()):
         clusters[number] |= {"accepted": verdict.accepted, "failures": verdict.failures}
         words = "looks like one Gaussian" if verdict.accepted else f"fails on {', '.join(verdict.failures)}"

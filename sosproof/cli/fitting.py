@@ -140,5 +140,8 @@ def listed(lines: Sequence[int]) -> str:
     return f"Outliers: {len(lines)}" + (f", on line{'s' * (len(lines) > 1)} {shown}" if lines else "")
 
 
-def tabulated(frame: pd.DataFrame) -> str:
-    return str(frame.to_string(float_format="{:.6g}".format))
+def tabulated(table: Any, rows: Sequence[str], heading: str) -> str:
+    """A column for each row of the table, headed by its number."""
+    import pandas as pd
+
+    return str(pd.DataFrame(table.T, rows).add_prefix(f"{heading} ").to_string(float_format="{:.6g}".format))

@@ -55,15 +55,7 @@ def command(
         {"intercept": float(b), "coefficients": dict(zip(X, map(float, row), strict=True)), "scale": float(s)}
         for b, row, s in zip(intercepts, coefs, scales, strict=True)
     ]
-    shown = pd.DataFrame(np.c_[intercepts, coefs, scales].T, ["(intercept)", *X, "(noise scale)"]).add_prefix(
-        "fit "
-    )
+    shown = tabulated(np.c_[intercepts, coefs, scales], ["(intercept)", *X, "(noise scale)"], "fit")
     lines = X.index[outliers].tolist()
     record = {"target": y.name, "fits": fits, "outlier_lines": lines}
-    job.finish(
-        fit,
-        (X, y),
-        by_row,
-        record,
-        [f"{y.name}, from {len(X)} rows", tabulated(shown), listed(lines), *advice],
-    )
+    job.finish(fit, (X, y), by_row, record, [f"{y.name}, from {len(X)} rows", shown, listed(lines), *advice])

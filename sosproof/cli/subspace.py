@@ -28,7 +28,7 @@ def command(rank: int, inlier_fraction: float, **options: Any) -> None:
         lines.append(
             f"Subspace {number}: its nearest rows are {np.degrees(np.arcsin(residual)):.3g} degrees off"
         )
-        lines.append(tabulated(pd.DataFrame(basis.T.round(6) + 0, X.columns).add_prefix("axis ")))
+        lines.append(tabulated(basis.round(6) + 0, list(X), "axis"))
     by_row = pd.DataFrame(np.degrees(fit.angles(X)), X.index).add_prefix("degrees_")
     by_row.insert(0, "subspace", fit.labels_)
     job.finish(fit, (X,), by_row, record, lines)
