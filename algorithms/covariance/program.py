@@ -1,7 +1,5 @@
 """The program that keeps the rows on which every quadratic varies least, and the proof of its bound."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from flint import fmpq
 from scipy.stats import ncx2
@@ -9,12 +7,11 @@ from scipy.stats import ncx2
 from sosproof.algebra import Hypothesis, Polynomial, Relation, SosproofError, fraction, variable, vector
 from sosproof.algorithms.common import exact
 from sosproof.algorithms.common.certificate import Certificate, rows_covered
-from sosproof.algorithms.common.exact import Exact, linear, written
-from sosproof.algorithms.common.programs import prove_minimum
+from sosproof.algorithms.common.exact import Exact, at_most_one, linear, nonnegative, written
 from sosproof.algorithms.common.rows import neighbour_distances, smallest, symmetric
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.guarantees.moment_bounds import bound_moment
-from sosproof.kernel import Proof, add, assume
+from sosproof.kernel import Proof, add, assume, multiply
 from sosproof.moments import MomentProgram, PseudoDistribution
 
 ALL_QUADRATICS_UP_TO = 8  # columns, which give 44 features
@@ -49,13 +46,6 @@ def crowding(rows: Array) -> Array:
     return np.asarray(np.clip(np.log(count / _CHANCE / np.maximum(expected, 1e-9)), 0, 10))
 
 
-def _choosing(w: list[Polynomial], keep: int, constraints: Sequence[Relation] = ()) -> MomentProgram:
-    """The first moments of indicators of `keep` rows."""
-    program = MomentProgram([*exact.subset_constraints(w, keep), *constraints])
-    program.add_products([*w, *(1 - indicator for indicator in w)], [1])
-    return program
-
-
 class VarianceProgram:
     """Minimise C such that `sum w_i <f_i, q>^2 <= C * keep * |q|^2` for all q, and `sum w_i == keep`.
 
@@ -70,8 +60,10 @@ class VarianceProgram:
         products = np.rint(-1e7 / keep * f[:, a] * f[:, b]).astype(int).T.tolist()
         coefficients = ([fmpq(c, 10**7) for c in row] for row in products)
         upper = np.array([Polynomial(dict(zip(monomials, row, strict=True))) for row in coefficients])
-        program = _choosing(w, keep)
-        program.add_psd(symmetric(upper, f.shape[1]) + C * exact.identity(f.shape[1]))
+        upper[a == b] = [entry + C for entry in upper[a == b]]
+        program = MomentProgram(exact.subset_constraints(w, keep))
+        program.add_products([*w, *(1 - indicator for indicator in w)], [1])
+        program.add_psd(symmetric(upper, f.shape[1]))
         program.minimize(C + linear((_CROWDING_WEIGHT * crowding(rows) / keep).round(6), w))
         self.program, self.w, self.features, self.numbers, self.keep = program, w, f, numbers, keep
 
@@ -86,19 +78,23 @@ class VarianceProgram:
         # The dual matrix names the polynomials q that no choice of rows can make small together.
         values, vectors = np.linalg.eigh(E.dual.matrices[0][1])
         strong = (vectors * np.sqrt(np.maximum(values / values[-1], 0))).T[values > 0.01 * values[-1]]
-        chosen = exact.exact(strong[-_TEST_POLYNOMIALS:].round(4))
-        tests = [assume(bounded, exact.substitution(q, t)) for t in chosen]
-        program = _choosing(self.w, self.keep, [test.conclusion for test in tests])
-        program.add_block([1])
-        least = prove_minimum(program, C)
+        tests = exact.exact(strong[-_TEST_POLYNOMIALS:].round(4))
+        parts = [assume(bounded, exact.substitution(q, t)) for t in tests]
+        # Under those, the best rows are the cheapest. Sorting is exact, however large an outlier's cost.
+        subset, costs = exact.subset_constraints(self.w, self.keep), (exact.product(f, tests.T) ** 2).sum(1)
+        price = sorted(costs)[self.keep - 1]
+        parts.append(multiply(assume(subset[-1]), price))
+        for w, cost in zip(self.w, costs, strict=True):
+            if cost != price:
+                parts.append(add([nonnegative(w) if cost > price else at_most_one(w)], [abs(cost - price)]))
+        step = add(parts, [1 / (self.keep * (tests**2).sum())] * len(parts))
+        bound, step = exact.at_least(step, -step.polynomial.constant_term)
+        proof = Proof(step, bound <= C, [*subset, bounded], name="least_variance")
 
         kept = smallest(-E(self.w), self.keep)
         achieved = bound_moment(f[kept], exact.identity(len(q)), 2, q)
-        if least is None or achieved is None:
-            raise SosproofError("the solver's answer was too inaccurate to give a proof")
-        bound, step = exact.at_least(exact.discharged(least.step, *tests), least.value)
-        assumptions: list[Relation | Hypothesis] = [*exact.subset_constraints(self.w, self.keep), bounded]
-        proof = Proof(step, bound <= C, assumptions, name="least_variance")
+        if achieved is None:
+            raise SosproofError("the solver's answer was too inaccurate to give a feasible point")
         witness = Proof(add([achieved.step], [self.keep]), name="feasible_point")
         point = exact.point([*self.w, C], [*1 * np.isin(range(len(f)), kept), achieved.constant])
         most = exact.round_up(achieved.constant, 5)

@@ -11,7 +11,7 @@ from sosproof.algorithms.common.frames import ExactRegression, Frame
 from sosproof.algorithms.common.programs import PROOF_SECONDS, solve_roughly
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.regression.trimmed import TrimmedProgram, capacity, choose_level
-from sosproof.kernel import Proof, Step, add, assume, divide, note, product, squares
+from sosproof.kernel import Proof, Step, add, assume, divide, multiply, note, product, squares, substitute
 from sosproof.kernel.derived import product_of
 from sosproof.search.certificate.bound import prove_bound
 
@@ -62,9 +62,12 @@ def _from_relaxation(data: ExactRegression, numbers: Rows, keep: int) -> tuple[f
     norm = add([assume(u[-1] ** 2 > 0), squares((1, x) for x in u[:-1])])
     step = add([proved.proof.root], [_SCALE])
     step = divide(step, product_of([norm] * (level - 1)), trimmed.loss - least * u[-1] ** 2)
-    restored = [
-        product(nonnegative(w), squares([(1 - factor**2, exact.linear(z, u))]))
-        for w, z, factor in zip(trimmed.w, data.rows, factors, strict=True)
-        if factor < 1
-    ]
-    return exact.at_least(data.restated(add([step, *restored])), least * data.last_entry**2)
+    # The shortened rows get their lengths back. With names for the residuals, restating expands no square.
+    parts, names = [step], exact.row_variables("r", numbers)
+    for w, r, z, factor in zip(trimmed.w, names, data.rows, factors, strict=True):
+        form = exact.linear(z, u)
+        parts.append(multiply(assume(r.equals(form)), w * (r + form)))
+        if factor < 1:
+            parts.append(product(nonnegative(w), squares([(1 - factor**2, form)])))
+    step = substitute(data.restated(add(parts)), exact.substitution(names, data.residuals))
+    return exact.at_least(exact.discharged(step, add([])), least * data.last_entry**2)

@@ -100,6 +100,26 @@ def test_rows_in_a_hyperplane_break_anticoncentration():
     assert np.abs(result.direction) == pytest.approx([0.7071, 0, 0.7071], abs=0.05)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_ratio_that_is_the_same_in_every_direction_is_proved(seed):
+    x = heavy(seed, 20, 1)
+    assert certify_anticoncentration(x).status == "proved"
+    for result in (certify_hypercontractivity(x), certify_bounded_variance(CUBE * x[0], degree=1)):
+        assert result.attained <= result.constant <= 1.0001 * result.attained
+
+
+def test_nearly_collinear_columns_do_not_change_the_constant():
+    X = heavy(2)
+    mapped = X @ np.array([[1, 1, 1], [0, 1e-10, 0], [0, 0, 1e-5]])
+    plain, other = (certify_hypercontractivity(rows, center=False) for rows in (X, mapped))
+    assert other.constant == pytest.approx(plain.constant, rel=1e-3)
+
+
+def test_the_sentence_never_rounds_a_constant_down():
+    result = certify_bounded_variance([[1.000001], [-1.000001]], degree=1)
+    assert result.guarantee.endswith("at most 1.0001.")
+
+
 def test_a_subsample_is_declared():
     result = certify_bounded_variance(heavy(0, 500), max_rows=30)
     assert len(result.certificate.rows) == 30

@@ -86,6 +86,11 @@ def test_the_certificate_brackets_the_optimum(tmp_path):
     assert model.plot_moments().axes[0].images[0].get_array().shape == (5, 5)
 
 
+def test_huge_outliers_still_get_a_certificate():
+    certificate = RobustCovariance().fit(sample(40, 2, distance=1e12)).certificate_
+    assert 0.5 < certificate.bound <= certificate.feasible_point["C"] < 5
+
+
 def test_bad_input_is_named():
     with pytest.raises(InputError, match="the limit for robust covariance is 30"):
         RobustCovariance().fit(sample(d=31))

@@ -92,6 +92,14 @@ def test_certificate(tmp_path):
     assert loads((tmp_path / "proof.json").read_text())[-1].claim == certificate.proof.claim
 
 
+@pytest.mark.parametrize("unit", [1e-9, 1e9])
+def test_noiseless_rows_in_any_unit_pin_their_subspace(unit):
+    X, _ = sample(1, rows=20, others=20, d=4, noise=0)
+    certificate = SubspaceRecovery(2, 0.5).fit(X * unit).certificate_
+    assert -1e-5 * unit**2 < certificate.bound <= 1e-12 * unit**2
+    assert "within 0.00" in certificate.guarantee
+
+
 def test_plots(two_planes):
     X, _, fit = two_planes
     angles = fit.plot(X).axes[0].lines[0].get_ydata()
