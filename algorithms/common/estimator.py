@@ -45,7 +45,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """The pseudo-moment matrix of `program_`. Rank one means a single answer."""
         check_is_fitted(self)
         moments = self.pseudo_distribution_.moment_matrix()
-        return plots.plot_moment_matrix(moments.to_numpy(), "Pseudo-moments of the fit", ax, list(moments))
+        names = [label.lstrip("0123456789./*") for label in moments]  # without the monomials' scales
+        return plots.plot_moment_matrix(moments.to_numpy(), "Pseudo-moments of the fit", ax, names)
 
     def __dir__(self) -> list[str]:
         # scikit-learn's own `dir`, and its display in a notebook, read every attribute that is listed.

@@ -179,6 +179,7 @@ def test_data_frames_pipelines_and_plots(fitted):
     assert list(pipeline[-1].feature_names_in_) == ["height", "age"]
     assert fitted.plot(*sample()).axes[0].get_ylabel() == "residual"
     assert fitted.plot_moments().axes[0].images[0].get_array().shape == (10, 10)
+    assert fitted.plot_moments().axes[0].get_xticklabels()[1].get_text() == "u_0*u_1"
 
 
 @pytest.mark.parametrize(
