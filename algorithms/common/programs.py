@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from sosproof.algebra import Polynomial, Relation, rational, variable
-from sosproof.algorithms.common.exact import substitution
+from sosproof.algebra import Polynomial, Relation, rational
 from sosproof.algorithms.common.rows import symmetric
 from sosproof.algorithms.common.validation import Array
-from sosproof.kernel import Step, add, substitute
+from sosproof.kernel import Step, add
 from sosproof.moments import CompiledProgram, MomentProgram, PseudoDistribution, quadratic_form
 from sosproof.moments.errors import SolverFailure, Unbounded
 from sosproof.search.certificate.bound import prove_bound
@@ -25,8 +24,9 @@ def solve_roughly(program: CompiledProgram, tolerance: float, max_iterations: in
 
     Left to choose, the trimmed and agreement programs get an interior-point method, and their fits take three
     to ten times as long for the same accuracy. The limits on work also count first-order iterations.
+    The data are standardised and a fit is judged on the rows, so there is no rescaling and no check.
     """
-    return program.solve("scs", tolerance, max_iterations=max_iterations)
+    return program.solve("scs", tolerance, max_iterations=max_iterations, checked=False)
 
 
 def block_program(basis: Any, unit: Polynomial, constraints: Sequence[Relation] = ()) -> MomentProgram:
@@ -63,15 +63,11 @@ class ProvedMinimum(NamedTuple):
 def prove_minimum(program: MomentProgram, objective: Polynomial) -> ProvedMinimum | None:
     """A proved lower bound on an objective of any magnitude, or None if the solver is too inaccurate."""
     size = fmpq(10) ** floor(log10(max(map(abs, objective.terms.values()), default=1)))
-    # The square keeps the dual from vanishing where the objective is a multiple of the unit.
-    spare = variable("spare")
-    program.add_block([spare])
-    program.minimize(objective / size + spare**2)
+    program.minimize(objective / size)
     try:
-        E = program.solve(max_iterations=PROOF_ITERATIONS)
+        E = program.solve(max_iterations=PROOF_ITERATIONS, checked=False)
     except (SolverFailure, Unbounded):
         return None
     if (proved := prove_bound(E, PROOF_SECONDS, max_iterations=PROOF_ITERATIONS)) is None:
         return None
-    step = substitute(add([proved.proof.root], [size]), substitution([spare], [0]))
-    return ProvedMinimum(rational(proved.bound) * size, step, E)
+    return ProvedMinimum(rational(proved.bound) * size, add([proved.proof.root], [size]), E)

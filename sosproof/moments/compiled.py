@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
+from sosproof import sdp
 from sosproof.algebra.files import PathLike, write_atomically
 from sosproof.algebra.numbers import require_positive
 from sosproof.moments.assembly import Assembly
@@ -138,13 +139,20 @@ class CompiledProgram:
         warm_start: PseudoDistribution | None = None,
         max_iterations: int | None = None,
         options: dict[str, Any] | None = None,
+        checked: bool = True,
     ) -> PseudoDistribution:
         """The optimal pseudo-distribution, or the solver's last iterate if a limit stops it.
 
         The variables are rescaled as needed, so the result may be that of an equivalent program.
         Raises `SolverFailure` if no answer passes a check, or a `numerical` `Infeasible` or `Unbounded`.
+        Unless `checked`, it is one solver's answer in the program's own variables, as that stands.
         """
         require_positive(tolerance=tolerance, time_limit=time_limit, max_iterations=max_iterations)
+        if not checked:
+            start = warm_start.solution if warm_start else None
+            return self.read(
+                sdp.solve(self.conic, solver, tolerance, time_limit, start, options, max_iterations)
+            )
         deadline = time.monotonic() + (time_limit or math.inf)
         return Solving(solver, tolerance, deadline, warm_start, max_iterations, options).of(self)
 

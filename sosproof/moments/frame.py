@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from math import floor, log10
+from fractions import Fraction
+from math import floor, isclose, log10
 from typing import Any, TypeVar
 
 import numpy as np
@@ -83,7 +84,10 @@ class Frame:
         """With short numbers near further centres and radii, which are given in this frame's coordinates."""
         scaling = dict(self.scaling or {})
         for v, centre, radius in zip(atoms, centres, radii, strict=True):
-            short, (origin, unit) = short_size(rational(radius)), self[v]
+            simple, (origin, unit) = Fraction(radius).limit_denominator(20), self[v]
+            short = (
+                rational(simple) if isclose(simple, radius) and radius < 20 else short_size(rational(radius))
+            )
             scaling[v] = origin + unit * short * round(20 * centre / float(short)) / 20, unit * short
         return Frame(scaling, self.shear)
 

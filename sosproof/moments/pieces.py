@@ -12,6 +12,7 @@ from sosproof.moments.reading import Polynomials
 
 ProgramPiece = Condition | Clique | ForAll
 _MOST_MINORS = 50  # enough to relate the sizes of a matrix's entries
+_MOST_TERMS = 10  # in an entry, since a minor has the square of that
 
 
 def balanced_by(piece: ProgramPiece) -> list[Polynomial]:
@@ -19,7 +20,8 @@ def balanced_by(piece: ProgramPiece) -> list[Polynomial]:
     if isinstance(piece, MatrixBlock):
         side, entries = piece.side, piece.matrix
         diagonal = entries[:: side + 1]
-        pairs = islice(combinations(range(side), 2), _MOST_MINORS)
+        is_short = max(len(p.terms) for p in entries) <= _MOST_TERMS
+        pairs = islice(combinations(range(side), 2), _MOST_MINORS * is_short)
         return [*(diagonal[i] * diagonal[j] - entries[i * side + j] ** 2 for i, j in pairs), *diagonal]
     if isinstance(piece, ForAll):
         return [piece.polynomial]

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
+from math import prod
 from statistics import median
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy.sparse.linalg import spsolve
 
 from sosproof.algebra import Atom, Monomial, Polynomial, Relation, rational
 from sosproof.algebra.atoms import monomial
+from sosproof.algebra.numbers import binary_exponent
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.moments.box import bounding_box
 from sosproof.moments.frame import Frame, logarithm, moved_by, short_size
@@ -22,7 +24,7 @@ MOST_SHEARED = 12  # variables; a shear makes every polynomial dense
 # it leave open. The last weight does so for a radius that nothing settles, and draws it to 1.
 _WEIGHTS, _PRIOR = (1.0, 1e-3, 1e-6), 1e-11
 _NEGLIGIBLE_DIGITS, _REFITS = 2.4, 4  # a term this far below its polynomial's others sets no scale
-_TOLERABLE = 10  # short of this factor, a proof in the user's own variables reads better
+_TOLERABLE = 3  # short of this factor, a proof in the user's own variables reads better
 _LOOSE = 50  # a quartic's spread in a frame this much too wide hides its own terms from a solver
 _MOST_GROWTH = 0.7  # digits in a pass; a root further out belongs to a negligible term
 _MANY_TERMS, _LONG_BITS = 1000, 120  # a shift beyond either is costly
@@ -39,6 +41,9 @@ def guessed_frame(
 
     What the relations leave open is decided by the `loose` conditions, and then by the objectives.
     """
+    boxed, is_closed = _on_box(Frame(), atoms, relations)
+    if is_closed and boxed.is_mild():  # as for bits and signs, of which there may be thousands
+        return boxed
     # An equality passes through the feasible set, and a curved inequality is the likelier to enclose it.
     ordered = sorted(
         relations, key=lambda r: (r.kind != "==", r.polynomial.total_degree == 1, len(r.polynomial.atoms))
@@ -46,19 +51,18 @@ def guessed_frame(
     tiers = [[r.polynomial for r in ordered], loose, objectives]
     tiers = [[p for p in tier if not p.is_constant] for tier in tiers]
     centres = _centres(tiers)
-    radii = _radii(atoms, tiers, centres)
-    # Unless the shift cancels more terms than it makes, a centre within a few radii is not worth having.
-    is_sparser = (
-        bool(centres)
-        and sum(len(_shifted(p, centres).terms) - len(p.terms) for tier in tiers for p in tier) < 0
-    )
-    far = {v: c for v, c in centres.items() if is_sparser or abs(c) > 4 * radii[v]}
-    if len(far) < len(centres):
-        radii = _radii(atoms, tiers, far)
+    radii, far = _radii(atoms, tiers, centres), centres
+    # Unless the shift cancels more terms than it makes, a centre must narrow its variable's radius.
+    if centres and sum(len(_shifted(p, centres).terms) - len(p.terms) for tier in tiers for p in tier) >= 0:
+        unshifted = _radii(atoms, tiers, {})
+        far = {v: c for v, c in centres.items() if min(abs(c), unshifted[v]) > 4 * radii[v]}
+        radii = _radii(atoms, tiers, far) if far else unshifted
     for v, centre in far.items():
         if centre.height_bits() > _LONG_BITS:
             far[v] = round(20 * centre / radii[v]) * radii[v] / 20
     frame = Frame({v: (far.get(v, ZERO), radii[v]) for v in atoms})
+    if sum(len(p.terms) for tier in tiers for p in tier) < _MANY_TERMS:
+        frame = _with_exact_radii(frame, [*tiers[0], *tiers[1]], tiers[2])
     if 1 < len(may_shear) <= MOST_SHEARED and (
         found := guessed_shear(may_shear, [frame.inward(p) for tier in tiers for p in tier])
     ):
@@ -68,11 +72,18 @@ def guessed_frame(
         relations = [Relation(sheared(r.polynomial), r.kind) for r in relations]
         inner = guessed_frame(atoms, relations, [*map(sheared, objectives)], [*map(sheared, loose)])
         return Frame(inner.scaling, shear)
+    return _on_box(frame, atoms, relations)[0]
+
+
+def _on_box(frame: Frame, atoms: Sequence[Atom], relations: Sequence[Relation]) -> tuple[Frame, bool]:
+    """Moved onto the intervals that the relations give, and whether every atom has one."""
     low, high = bounding_box([Relation(frame.inward(r.polynomial), r.kind) for r in relations], atoms)
     # A width below 1e-14 of the ends is rounding error.
-    closed = np.flatnonzero(np.isfinite(high - low) & (high - low > 1e-14 * abs(low)))
+    closed = np.flatnonzero(np.isfinite(high - low) & (high - low > 1e-14 * abs(low))).tolist()
     low, high = low[closed], high[closed]
-    return frame.zoomed([atoms[k] for k in closed.tolist()], (low + high) / 2, (high - low) / 2)
+    return frame.zoomed([atoms[k] for k in closed], (low + high) / 2, (high - low) / 2), len(closed) == len(
+        atoms
+    )
 
 
 def own_frame(objective: Polynomial) -> Frame | None:
@@ -99,6 +110,32 @@ def likely_frames(
     if any(_LOOSE * own[v][1] < frames[0][v][1] for v in own.scaling or ()):
         frames.append(Frame({v: own[v] if v in objective.atoms else frames[0][v] for v in atoms}))
     return [Frame() if frame.is_mild(_TOLERABLE) else frame for frame in frames]
+
+
+def _with_exact_radii(frame: Frame, constraints: list[Polynomial], objectives: list[Polynomial]) -> Frame:
+    """Radii that are ratios of coefficients undo a change of units exactly, and so may give short numbers."""
+
+    def moved(by: Frame) -> list[Polynomial]:
+        return [*map(by.inward, constraints), *((p := by.inward(f)) - p.constant_term for f in objectives)]
+
+    def bits(polynomials: list[Polynomial]) -> int:
+        return sum(c.height_bits() for p in polynomials for c in (p / p.content).terms.values())
+
+    before, ratios = moved(frame), dict[Atom, fmpq]()
+    for p in before * 2:
+        sizes = {
+            tuple((v, e) for v, e in m if v not in ratios): prod(
+                [ratios.get(v, ONE) ** e for v, e in m], start=abs(c)
+            )
+            for m, c in p.terms.items()
+        }
+        pairs = ((v, size, sizes.get(monomial([*m, (v, -1)]))) for m, size in sizes.items() for v, _ in m)
+        for v, size, lower in islice((pair for pair in pairs if pair[2]), 1):
+            ratios[v] = (ratio := (lower or ONE) / size) / fmpq(2) ** binary_exponent(ratio)
+    exact = Frame(
+        {v: (centre, radius * ratios.get(v, ONE)) for v, (centre, radius) in (frame.scaling or {}).items()}
+    )
+    return exact if 2 * bits(moved(exact)) < bits(before) else frame
 
 
 def _shifted(p: Polynomial, centres: Mapping[Atom, fmpq]) -> Polynomial:

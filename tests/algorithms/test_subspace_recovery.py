@@ -1,3 +1,4 @@
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -97,7 +98,7 @@ def test_noiseless_rows_in_any_unit_pin_their_subspace(unit):
     X, _ = sample(1, rows=20, others=20, d=4, noise=0)
     certificate = SubspaceRecovery(2, 0.5).fit(X * unit).certificate_
     assert -1e-5 * unit**2 < certificate.bound <= 1e-12 * unit**2
-    assert "within 0.00" in certificate.guarantee
+    assert float(re.search(r"within (\S+)", certificate.guarantee)[1]) < 0.01
 
 
 def test_plots(two_planes):

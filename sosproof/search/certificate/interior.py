@@ -60,7 +60,8 @@ class Interior:
 
     def noise(self, dual: Dual) -> float:
         """The least margin that floating point can be trusted with."""
-        return _NOISE * self.largest_order * max(1e-3, float(np.abs(dual.weights).max()))
+        cancelled = np.abs(dual.level * self._normalization).max(initial=1e-3)
+        return _NOISE * self.largest_order * float(np.abs(dual.weights).max(initial=cancelled))
 
     def projected(self, dual: Dual) -> Dual:
         """The nearest weights that satisfy the dual's identity."""

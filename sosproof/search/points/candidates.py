@@ -98,15 +98,15 @@ class Candidates(Explorer):
         start = self._with_calls_evaluated(exact_floats(np.where(np.abs(x) < _NOISE, 0, x)))
         point, is_feasible = self.newton.solved(start, _BITS, _GAIN)
         exact = self._at(point) if is_feasible else None
-        simple = (self._at(near, True) for near in self._simple_near(point))
-        worst = exact and exact.value + self.spread * rational(_NOISE)
-        if (candidate := next((c for c in simple if worst is None or c.value <= worst), exact)) is None:
+        simple = min((self._at(near, True) for near in self._simple_near(point)), key=_value, default=None)
+        is_as_good = simple and exact and simple.value <= exact.value + self.spread * rational(_NOISE)
+        if (candidate := simple if is_as_good else exact or simple) is None:
             return
         near = _is_near(np.array([c.x for c in self.found]).reshape(-1, len(x)), candidate.x, _SAME_MINIMUM)
         rivals = [c for c, is_near in zip(self.found, near, strict=True) if is_near]
         others = [c for c, is_near in zip(self.found, near, strict=True) if not is_near]
         best = min([*rivals, candidate], key=lambda c: c.value - c.is_simple * self.spread * rational(_NOISE))
-        self.found = sorted([*others, best], key=lambda c: c.value)[:_MOST_POINTS]
+        self.found = sorted([*others, best], key=_value)[:_MOST_POINTS]
 
     def _at(self, point: list[fmpq], is_simple: bool = False) -> Candidate:
         return Candidate(self._exact(*point), point, as_floats(point), is_simple)
@@ -158,7 +158,7 @@ class Candidates(Explorer):
             inside = [
                 self._at(point) for point, is_met in trials if is_met and is_inside(point, _STRICTLY**2 / 100)
             ]
-            self._inside[key] = min(inside, key=lambda c: c.value, default=None)
+            self._inside[key] = min(inside, key=_value, default=None)
         return self._inside[key]
 
     def in_floats(self, candidate: Candidate) -> list[float]:
@@ -171,6 +171,10 @@ class Candidates(Explorer):
                 moved if is_met and _is_near(self._at(moved).x[None], candidate.x, _NOISE).all() else point
             )
         return list(map(as_float, self.outward(point)))
+
+
+def _value(candidate: Candidate) -> fmpq:
+    return candidate.value
 
 
 def _is_near(points: Floats, x: Floats, distance: float) -> np.ndarray:

@@ -88,7 +88,7 @@ class Link(NamedTuple):
     has_degree: bool = True  # whether the proofs that it leads to may
     most_effort: float = inf
     keeps_degree: bool = False  # its goals are held to proofs that have one
-    # If given, its route stands in for the rest of the chain, once the ladder has had this much effort.
+    # If given, the ladder first gets this much effort, and an equivalent goal ends the chain.
     replaces_after: Callable[[Turn, Reduction], float] | None = None
 
 

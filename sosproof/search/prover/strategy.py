@@ -14,15 +14,16 @@ from itertools import chain
 from numpy.linalg import LinAlgError
 
 from sosproof import kernel
-from sosproof.algebra import LimitError, Polynomial, Relation
+from sosproof.algebra import LimitError, Relation
 from sosproof.kernel import Step
 from sosproof.rules.derived import constant, restate
+from sosproof.search.exact.rewriting import plus_terms
 from sosproof.search.prover.chain import CHAIN, FIRST_EFFORT, LADDER, Link, Options, Turn
 from sosproof.search.prover.evident import evident
 from sosproof.search.prover.ladder import CONTRADICTION, FIXED, LEAST_COST, PLAIN, UNKNOWN, Ladder
 from sosproof.search.prover.survey import Survey
 from sosproof.search.prover.termwise import TermwiseLadder
-from sosproof.search.reductions.goal import Goal, Reduction, is_square
+from sosproof.search.reductions.goal import Goal, Reduction
 from sosproof.search.reductions.sum_of_terms import SumOfTerms
 from sosproof.search.reductions.terms import is_sum_of_terms
 from sosproof.search.run.budget import Budget
@@ -86,10 +87,11 @@ class Search:
             if link is LADDER:
                 yield from self._survey_and_climb(effort, budget)
             for route in self._routes_of(link, turn):
+                is_last = link.replaces_after and route.reduction.replaces
                 if link.replaces_after and (head_start := link.replaces_after(turn, route.reduction)):
                     yield from self._climb(head_start, budget)
                 yield route.advance(min(effort, link.most_effort), budget)
-                if link.replaces_after:
+                if is_last:
                     self.is_hopeless = route.is_hopeless
                     return
 
@@ -183,10 +185,8 @@ def _immediate(goal: Goal) -> Step | None:
             return kernel.absurd(fact, claim)
         if step := restate(fact, claim):
             return step
-    if all(c > 0 and is_square(m) for m, c in p.terms.items()):
-        halves = [(c, Polynomial({tuple((a, e // 2) for a, e in m): c / c})) for m, c in p.terms.items()]
-        return step if (step := kernel.squares(halves)).conclusion.implies(claim) else None
-    return None
+    step = plus_terms([], p)
+    return step if step and step.conclusion.implies(claim) else None
 
 
 class Prover:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from statistics import pvariance
 
+import numpy as np
 from flint import fmpq, fmpq_mat
 
 from sosproof import kernel
@@ -64,8 +65,8 @@ def straighten(goal: Goal) -> Reduction | None:
     if "centred" in goal.stage:
         return None
     frame = _cone_frame(goal) or _box_frame(goal)
-    if frame.is_identity and "balanced" not in goal.stage and (guessed := _balanced_frame(goal)):
-        return in_coordinates(goal, guessed, True, "balanced")
+    if frame.is_identity and "balanced" not in goal.stage and (balanced := _balanced(goal)):
+        return balanced
     is_plain = frame.is_identity and all(isinstance(atom, Variable) for atom in goal.atoms)
     return None if is_plain else in_coordinates(goal, frame, replaces=True)
 
@@ -104,8 +105,8 @@ def _box_frame(goal: Goal) -> Frame:
     )
 
 
-def _balanced_frame(goal: Goal) -> Frame | None:
-    """The guessed one, if it makes the numbers much shorter, or much more alike and no more."""
+def _balanced(goal: Goal) -> Reduction | None:
+    """In the guessed frame, if it makes the numbers much shorter, or much more alike and no more."""
     before = [p for p in (goal.target, *(fact.polynomial for fact in goal.essentials)) if p]
     if max((p.height_bits for p in before), default=0) < _SHORT_BITS:
         return None
@@ -114,19 +115,14 @@ def _balanced_frame(goal: Goal) -> Frame | None:
     frame = Frame({atom: guessed[atom] for atom in goal.atoms if atom not in goal.intervals})
     if frame.is_mild(2):
         return None
-    (bits, unlike, terms), (old_bits, old_unlike, old_terms) = (
-        _measures(map(frame.inward, before)),
-        _measures(before),
-    )
-    return (
-        frame
-        if bits < _CLEAR_GAIN * old_bits or (unlike < _CLEAR_GAIN**2 * old_unlike and terms <= old_terms)
-        else None
-    )
+    bits, unlike, terms = np.divide(_measures(map(frame.inward, before)), _measures(before))
+    gain = min(bits, unlike**0.5 if terms <= 1 else 1)
+    # Negligible terms can suggest a wrong frame, so the goal as it stands is given up only for a sure gain.
+    return in_coordinates(goal, frame, gain < _CLEAR_GAIN**2, "balanced") if gain < _CLEAR_GAIN else None
 
 
 def _measures(polynomials: Iterable[Polynomial]) -> tuple[int, float, int]:
     """The bits of their coefficients, the variance of those numbers' logarithms, and how many there are."""
     rows = [list((p / p.content).terms.values()) for p in polynomials]
-    unlike = sum(len(row) * pvariance(map(logarithm, row)) for row in rows)
+    unlike = 1e-9 + sum(len(row) * pvariance(map(logarithm, row)) for row in rows)
     return sum(c.height_bits() for row in rows for c in row), unlike, sum(map(len, rows))

@@ -107,7 +107,7 @@ conic = relaxation([], 4, chain, sparsity="correlative").compile().conic
 threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
     while True:
-        solve(conic, {solver!r}, tolerance=1e-15)
+        sdp.solve(conic, {solver!r}, tolerance=1e-15)
 except KeyboardInterrupt:
     print("interrupted")
 """

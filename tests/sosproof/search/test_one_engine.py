@@ -1,12 +1,14 @@
 """What one caller of `find` gains, all do."""
 
+from fractions import Fraction
+
 import pytest
 from flint import fmpq
 
 import sosproof
 from sosproof import InputError, Polynomial, kernel
 from sosproof.algebra import Variable
-from sosproof.moments import relaxation
+from sosproof.moments import MomentProgram, relaxation
 from sosproof.moments.reduction import monomials
 from sosproof.search.certificate.bound import at_level
 from sosproof.search.certificate.find import find
@@ -98,3 +100,12 @@ def test_an_attempt_that_failed_shows_why():
         result.to_picos(99)
     with pytest.raises(InputError, match="no semidefinite program"):
         result.to_picos(result.attempts.index("a search for a counterexample"))
+
+
+@pytest.mark.parametrize("level", ["-4.123456789", "7/3", "1e-9"])
+def test_a_bound_whose_certificate_is_zero(level):
+    program = MomentProgram()
+    program.add_block([x])
+    program.normalize(x**2)
+    program.minimize(f"{level}*x^2")
+    assert sosproof.prove_bound(program.solve()).bound == pytest.approx(Fraction(level), abs=1e-8)
