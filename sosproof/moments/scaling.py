@@ -50,18 +50,20 @@ def guessed_frame(
     )
     tiers = [[r.polynomial for r in ordered], loose, objectives]
     tiers = [[p for p in tier if not p.is_constant] for tier in tiers]
-    centres = _centres(tiers)
-    radii, far = _radii(atoms, tiers, centres), centres
+    centres, unshifted = _centres(tiers), _radii(atoms, tiers, {})
+    is_small = sum(len(p.terms) for tier in tiers for p in tier) < _MANY_TERMS
+    if not is_small and all(4 * abs(c) < unshifted[v] for v, c in centres.items()):
+        centres = {}
+    radii, far = _radii(atoms, tiers, centres) if centres else unshifted, centres
     # Unless the shift cancels more terms than it makes, a centre must narrow its variable's radius.
     if centres and sum(len(_shifted(p, centres).terms) - len(p.terms) for tier in tiers for p in tier) >= 0:
-        unshifted = _radii(atoms, tiers, {})
         far = {v: c for v, c in centres.items() if min(abs(c), unshifted[v]) > 4 * radii[v]}
         radii = _radii(atoms, tiers, far) if far else unshifted
     for v, centre in far.items():
         if centre.height_bits() > _LONG_BITS:
             far[v] = round(20 * centre / radii[v]) * radii[v] / 20
     frame = Frame({v: (far.get(v, ZERO), radii[v]) for v in atoms})
-    if sum(len(p.terms) for tier in tiers for p in tier) < _MANY_TERMS:
+    if is_small:
         frame = _with_exact_radii(frame, [*tiers[0], *tiers[1]], tiers[2])
     if 1 < len(may_shear) <= MOST_SHEARED and (
         found := guessed_shear(may_shear, [frame.inward(p) for tier in tiers for p in tier])

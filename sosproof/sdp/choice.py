@@ -43,7 +43,7 @@ def suitable_solvers(
     order = ("clarabel", "cvxopt") if is_sparse else ("cvxopt", "clarabel")
     names = [name for name in order if quick[name]]
     is_rough = (tolerance or 0) >= _FEW_DIGITS and min(dense, sparse) > _CLEAR_GAIN * _NOTICEABLE_SECONDS
-    return ["scs", *names] if is_rough else [*names, "scs"]
+    return ["scs", *names] if is_rough and not small else [*names, "scs"]
 
 
 def choose_solver(program: ConicProgram, time_limit: float | None = None) -> str:

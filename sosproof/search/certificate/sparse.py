@@ -80,7 +80,7 @@ class SparseFace:
     def _deepest(self, interior: Interior) -> Iterator[Dual]:
         program, places, unit = self._margin_program(interior.pivots.identity)
         solution, is_large = None, self._is_first_order(program)
-        for tolerance in _TOLERANCES:
+        for tolerance in _TOLERANCES if is_large else (_TOLERANCES[0], _TOLERANCES[-1]):
             more = {"warm_start": solution, "max_iterations": _STEPS} if is_large else {}
             solution = self._solve(program, tolerance=tolerance, **more)
             if not solution.has_point or (margin := 1 - solution.y[program.cones.zero]) < -10 * tolerance:
