@@ -122,12 +122,11 @@ def short_size(size: fmpq) -> fmpq:
     return (1, 2, 5)[third] * fmpq(10) ** decade
 
 
-def yardstick(value: Size, spread: Size, finest: Size) -> Size:
+def yardstick(value: Size, spread: Size, nearby: Size) -> Size:
     """What an error in an optimal value is measured beside.
 
     That is the value itself, but a constant added to the objective hides no error: it is never more than
-    the `spread` of the objective. Near zero it is a tenth of that, or less where the spread comes from
-    a few steep terms, beside which the `finest` coefficient would be lost.
+    the `spread` of the objective. Near zero it is how much the objective varies `nearby`, and 1 at most
+    unless floats could not reach that.
     """
-    near_zero = min(spread / 10, max(finest, type(finest)(1)))
-    return min(spread, max(abs(value), near_zero))
+    return min(spread, max(abs(value), min(nearby, max(nearby / 100, type(nearby)(1)))))

@@ -237,7 +237,9 @@ class MomentProgram:
         # A shear would mix cliques, and the monomials that equalities have been solved for.
         is_whole = len(cliques) == 1 and self.is_standard and not self.term_sparsity
         free = [v for v in self.variables if is_whole and not any(v in h.atoms for h in self.equalities)]
-        frame = guessed_frame(atoms, plain, self.objective.ingredients(), loose, free)
+        frame = guessed_frame(
+            atoms, plain, signed_for_minimizing(self.objective, self.maximizes).ingredients(), loose, free
+        )
         return Frame({v: frame[v] for v in self.variables}, frame.shear)
 
     def in_frame(self, frame: Frame) -> MomentProgram:

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice, pairwise
-from math import prod
+from itertools import islice
+from math import log10, prod
 from statistics import median
 
 import numpy as np
@@ -26,7 +26,6 @@ _WEIGHTS, _PRIOR = (1.0, 1e-3, 1e-6), 1e-11
 _NEGLIGIBLE_DIGITS, _REFITS = 2.4, 4  # a term this far below its polynomial's others sets no scale
 _TOLERABLE = 3  # short of this factor, a proof in the user's own variables reads better
 _LOOSE = 50  # a quartic's spread in a frame this much too wide hides its own terms from a solver
-_MOST_GROWTH = 0.7  # digits in a pass; a root further out belongs to a negligible term
 _MANY_TERMS, _LONG_BITS = 1000, 120  # a shift beyond either is costly
 
 
@@ -40,10 +39,11 @@ def guessed_frame(
     """A variable's interval, where the constraints give one; else the centre and radius of its terms.
 
     What the relations leave open is decided by the `loose` conditions, and then by the objectives.
+    The first of those is to be minimised.
     """
-    boxed, is_closed = _on_box(Frame(), atoms, relations)
-    if is_closed and boxed.is_mild():  # as for bits and signs, of which there may be thousands
-        return boxed
+    frame, boxed = _on_box(Frame(), atoms, relations)
+    if len(boxed) == len(atoms) and frame.is_mild():  # as for bits and signs, of which there may be thousands
+        return frame
     # An equality passes through the feasible set, and a curved inequality is the likelier to enclose it.
     ordered = sorted(
         relations, key=lambda r: (r.kind != "==", r.polynomial.total_degree == 1, len(r.polynomial.atoms))
@@ -74,18 +74,52 @@ def guessed_frame(
         relations = [Relation(sheared(r.polynomial), r.kind) for r in relations]
         inner = guessed_frame(atoms, relations, [*map(sheared, objectives)], [*map(sheared, loose)])
         return Frame(inner.scaling, shear)
-    return _on_box(frame, atoms, relations)[0]
+    frame, boxed = _on_box(frame, atoms, relations)
+    held = {
+        v for r in relations for v in r.polynomial.atoms if r.kind == "==" or _is_enclosed(v, r.polynomial)
+    }
+    for objective in tiers[2][:1]:
+        frame = _widened(frame, [v for v in atoms if v not in held and v not in boxed], objective)
+    return frame
 
 
-def _on_box(frame: Frame, atoms: Sequence[Atom], relations: Sequence[Relation]) -> tuple[Frame, bool]:
-    """Moved onto the intervals that the relations give, and whether every atom has one."""
+def _is_enclosed(v: Atom, p: Polynomial) -> bool:
+    power = max(dict(m).get(v, 0) for m in p.terms)
+    return power % 2 == 0 and p.terms.get(((v, power),), ZERO) < 0
+
+
+def _widened(frame: Frame, free: Sequence[Atom], objective: Polynomial) -> Frame:
+    """A radius that is too small hides the minimum, so it grows until squares outweigh the other terms."""
+    terms, growth = defaultdict[Atom, list[tuple[Monomial, float, bool]]](list), dict.fromkeys(free, 0.0)
+    for m, c in frame.inward(objective).terms.items() if free else ():
+        for v, _ in m:
+            terms[v].append((m, logarithm(c), c > 0 and not any(e % 2 for _, e in m)))
+    for v in [*free, *reversed(free)]:
+        sizes = [
+            (dict(m)[v], size + sum(e * growth.get(w, 0) for w, e in m), safe) for m, size, safe in terms[v]
+        ]
+        squares = [(power, size) for power, size, safe in sizes if safe]
+        roots = (
+            min(((size - other) / (higher - power) for higher, other in squares if higher > power), default=0)
+            for power, size, safe in sizes
+            if not safe
+        )
+        growth[v] += max(0, max(roots, default=0))
+    # A tropical root bounds the true ones, which lie at about half of it.
+    factors = {v: 2 ** max(0, int(digits / log10(2)) - 1) for v, digits in growth.items()}
+    return Frame(
+        {v: (centre, radius * factors.get(v, 1)) for v, (centre, radius) in (frame.scaling or {}).items()}
+    )
+
+
+def _on_box(frame: Frame, atoms: Sequence[Atom], relations: Sequence[Relation]) -> tuple[Frame, set[Atom]]:
+    """Moved onto the intervals that the relations give, and the atoms that have one."""
     low, high = bounding_box([Relation(frame.inward(r.polynomial), r.kind) for r in relations], atoms)
     # A width below 1e-14 of the ends is rounding error.
     closed = np.flatnonzero(np.isfinite(high - low) & (high - low > 1e-14 * abs(low))).tolist()
     low, high = low[closed], high[closed]
-    return frame.zoomed([atoms[k] for k in closed], (low + high) / 2, (high - low) / 2), len(closed) == len(
-        atoms
-    )
+    boxed = [atoms[k] for k in closed]
+    return frame.zoomed(boxed, (low + high) / 2, (high - low) / 2), set(boxed)
 
 
 def own_frame(objective: Polynomial) -> Frame | None:
@@ -224,17 +258,5 @@ def _radii(
         if not negligible.any():
             break
         weights[negligible] = 0
-    # A radius that is too small hides more than one that is too large. So where only the objectives speak, it
-    # grows towards the largest tropical root: the size beyond which its highest power outweighs the others.
-    powers, is_constrained = system[:, : len(atoms)].tocsc(), weights > _WEIGHTS[-1]
-    for _ in range(2):
-        scaled = sizes + system @ logarithms
-        for k, (start, end) in enumerate(pairwise(powers.indptr)):
-            rows, exponents = powers.indices[start:end], powers.data[start:end]
-            if len(rows) and not is_constrained[rows].any() and (lower := exponents < exponents.max()).any():
-                roots = (scaled[rows[lower]] - scaled[rows[~lower]].max()) / (
-                    exponents.max() - exponents[lower]
-                )
-                logarithms[k] += np.clip(roots.max(), 0, _MOST_GROWTH)
     decades, rests = np.divmod(logarithms[: len(atoms)], 1)
     return {v: short_size(rational(10 ** rests[k])) * fmpq(10) ** int(decades[k]) for v, k in place.items()}

@@ -56,7 +56,12 @@ def scale_of(found: PseudoDistribution, first: CompiledProgram) -> float:
     conic = first.conic
     varying = abs(found.value - (-1) ** first.program.maximizes * first.offset)
     spread = np.abs(conic.c).sum() + (0 if conic.P is None else abs(conic.P).sum())
-    return yardstick(found.value, float(max(spread, varying)), float(sizes.min(initial=varying))) or 1.0
+    spread = float(max(spread, varying))
+    # A few steep terms can make up the spread, and the finest must not be lost beside them.
+    return (
+        yardstick(found.value, spread, min(spread / 10, max(1.0, 100 * float(sizes.min(initial=varying)))))
+        or 1.0
+    )
 
 
 @dataclass

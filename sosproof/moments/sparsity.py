@@ -17,7 +17,7 @@ from sosproof.moments.parts import Block, Condition, Multiples, Products
 from sosproof.sdp import triangle
 from sosproof.sdp.program import Integers
 
-_FEWEST_FOR_CLIQUES, _LARGEST_SHARE = 8, 0.7
+_FEWEST_FOR_CLIQUES, _LARGEST_SHARE = 8, 0.7  # fewer variables, or a larger clique, save little time
 
 
 def chordal_cliques(

@@ -94,19 +94,19 @@ def best_bound(
         value = rational(sign * source.compiled.objective_at(source.moments))
         scale = rational(scale_of(source, answers[0].compiled))
 
-        def is_within(gap: fmpq) -> bool:
-            allowed = scale * max(gap, rational(100 * (tolerance or 0)))
+        def is_within(gap: fmpq, size: fmpq) -> bool:
+            allowed = size * max(gap, rational(100 * (tolerance or 0)))
             return best is not None and sign * rational(best.bound) > value - allowed
 
         for answer in answers:
             relaxation = ProgramRelaxation(answer.compiled, None, start=answer.solution, settings=settings)
             found = at_level(relaxation, budget)
             best = max(filter(None, [best, found]), key=lambda proved: sign * proved.bound, default=None)
-            if is_within(_GAPS[-1]):
+            if is_within(_GAPS[-1], min(scale, abs(value))):
                 return best
         # The dense back end sees faces that a general solver misses, but it needs the level in advance.
         for gap in _GAPS if is_small(compiled) and not compiled.minimized.convex else ():
-            if not is_within(10 * gap):
+            if not is_within(10 * gap, scale):
                 level = decimal_below(value - scale * gap, scale * gap)
                 if (found := at_level(ProgramRelaxation(answers[0].compiled, level), budget)) is None:
                     break

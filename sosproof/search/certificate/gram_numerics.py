@@ -11,7 +11,7 @@ from sosproof.sdp.program import Floats, triangle
 from sosproof.search.certificate.gram_program import GramBlock, GramProgram, Table
 from sosproof.search.run.budget import Budget
 
-RANK_TOLERANCE = 1e-11
+RANK_TOLERANCE = 1e-11  # of columns of length 1: above QR's rounding error at some thousand equations
 
 
 class Solved(NamedTuple):

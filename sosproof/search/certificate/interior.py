@@ -14,7 +14,7 @@ from sosproof.moments.parts import Block, MatrixBlock
 from sosproof.sdp import pack, triangle
 from sosproof.search.certificate.pivots import Pivots
 
-_SLOPE_EASE = 30
+_SLOPE_EASE = 30  # how much more readily the slope of a squared norm moves than a Gram entry
 _NOISE = 3e-14  # of an eigenvalue, for each row of its block, beside the largest weight
 
 

@@ -11,7 +11,7 @@ from sosproof.search.certificate.parts import Part, Piece
 from sosproof.search.exact.ldl import primitive_square, squares_of_gram
 from sosproof.search.exact.squares import dominant_vectors, squares_in
 
-_MOST_MONOMIALS, _MOST_BITS = 12, 12
+_MOST_MONOMIALS, _MOST_BITS = 12, 12  # beyond these, nobody would check the squares by hand
 
 
 def shortened(pieces: Sequence[Piece]) -> list[Piece]:

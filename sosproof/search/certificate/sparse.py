@@ -150,8 +150,11 @@ class SparseFace:
                 parts.append(part)
             elif isinstance(part, Products) and values.min() <= level:
                 parts.append(part.restricted(np.flatnonzero(values <= level).tolist()))
-            elif isinstance(part, Block) and (kept := vectors_across(vectors[:, values > level], error)):
-                parts.append(part.combined([list(map(fmpq, vector)) for vector in kept]))
+            elif isinstance(part, Block) and values.min() <= level:
+                # The range is usually known far better than the error says, and then longer vectors show.
+                guesses = (vectors_across(vectors[:, values > level], error**power) for power in (2, 1.5, 1))
+                if kept := max(guesses, key=len):
+                    parts.append(part.combined([list(map(fmpq, vector)) for vector in kept]))
         smaller = replace(self, compiled=self.compiled.with_parts(parts).pruned(), start=None)
         return smaller if smaller.compiled.size.rows < self.compiled.size.rows else None
 

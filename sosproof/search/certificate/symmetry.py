@@ -18,6 +18,7 @@ from sosproof.search.certificate.parts import Part
 from sosproof.search.exact.lattice import IntegerRows, identity, orthogonal_lattice, reduced
 
 Permutation = dict[Atom, Atom]
+# The group is listed element by element, so it is at most that of six variables.
 _LARGEST_ORDER, _MOST_VARIABLES, _MOST_TERMS_TO_MOVE = 720, 16, 200_000
 
 

@@ -12,7 +12,7 @@ from sosproof.moments import BeyondDegree, PseudoDistribution
 from sosproof.moments.reduction import monomials
 from sosproof.sdp.program import Floats
 
-_RANK_TOLERANCE = 1e-4
+_RANK_TOLERANCE = 1e-4  # moments are good to about the root of a solver's tolerance
 _LARGEST_BASIS, _MOST_ATOMS = 300, 64
 
 
@@ -29,7 +29,7 @@ def pseudo_mean(E: PseudoDistribution, variables: Sequence[Variable]) -> Floats:
 
 
 def atoms_of(E: PseudoDistribution, variables: Sequence[Variable]) -> Iterator[Floats]:
-    """The support of a flat E, from the common eigenvectors of multiplication by each variable."""
+    """The support of a flat E, by Henrion and Lasserre's common eigenvectors of the multiplications."""
     rank = 1
     with suppress(BeyondDegree):
         for degree in range(1, ((E.degree or 0) + 1) // 2):

@@ -12,7 +12,7 @@ from flint import fmpq
 from sosproof import kernel
 from sosproof.algebra import FALSE, Atom, Polynomial, Relation, Variable, fraction, rational
 from sosproof.algebra.expression import natural_order
-from sosproof.algebra.polynomial import ONE, ZERO
+from sosproof.algebra.polynomial import ZERO
 from sosproof.algebra.system import Reading
 from sosproof.kernel import Step
 from sosproof.moments.frame import yardstick
@@ -57,7 +57,6 @@ class Bracket:
         self.candidates = _explored(
             self.objective, [fact.conclusion for fact in self.facts], self.atoms, budget
         )
-        self._finest = min(map(abs, self.candidates.objective.terms.values()), default=ONE)
         self.bound: fmpq | None = None
         self.step: Step | None = None  # concludes `objective >= bound` or, with no bound, a contradiction
         self._ceiling: fmpq | None = None
@@ -73,8 +72,10 @@ class Bracket:
         return next(iter(self.points), None)
 
     def _scale_at(self, value: fmpq) -> fmpq:
-        depth = abs(value - self.candidates.offset)
-        return yardstick(value, max(self.candidates.spread, depth), min(self._finest, depth))
+        candidates = self.candidates
+        return yardstick(
+            value, max(candidates.spread, abs(value - candidates.offset)), candidates.spread_at_best()
+        )
 
     def slack_at(self, value: fmpq) -> fmpq:
         return self.tolerance * self._scale_at(value)

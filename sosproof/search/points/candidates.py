@@ -23,6 +23,8 @@ _BITS, _GAIN = 80, fmpq(3, 2)  # a point meets each constraint to 1e-24 of its l
 _ROUNDING_ERROR = 1e-12  # of a constraint, beside the sum of its terms' sizes
 _NOISE = 1e-10  # of a coordinate, and of a value beside the objective's spread
 _STRICTLY, _IN_FLOATS = fmpq(1, 10**9), fmpq(1, 10**15)  # how far inside an inequality to move a point
+_CLEARLY = fmpq(1, 10**4)  # inside a strict inequality, whatever the error in the point
+_CLOSE = 1 / 30  # radii; a smooth minimum varies by 1e-3 of the spread there, and a solver sees 1e-6 of that
 _SAME_MINIMUM, _MOST_POINTS = 1e-3, 200
 
 
@@ -56,16 +58,31 @@ class Candidates(Explorer):
         self.found: list[Candidate] = []  # the best first
         self.runaways: list[Floats] = []
         self._seen = np.zeros((0, len(self.atoms)))
+        self._at_best: tuple[Floats | None, fmpq] = None, ONE
         self._inside: dict[tuple[fmpq, ...], Candidate | None] = {}
 
     @cached_property
     def spread(self) -> fmpq:
         """About how much the objective varies over the box, or over the frame where that is open."""
-        samples = [self.in_box(self.random.uniform(-1, 1, len(self.atoms))) for _ in range(32)]
-        values = self.landscape.on_points(np.array(samples))[0][:, 0]
+        return self._spread_over(
+            [self.in_box(self.random.uniform(-1, 1, len(self.atoms))) for _ in range(32)]
+        )
+
+    def spread_at_best(self) -> fmpq:
+        """The same, close around the best point."""
+        x = self.found[0].x if self.found else np.zeros(len(self.atoms))
+        if self._at_best[0] is not x:
+            steps = _CLOSE * np.random.default_rng(0).uniform(-1, 1, (8, len(x)))
+            self._at_best = x, min(self._spread_over([x, *(x + steps)]), self.spread / 10)
+        return self._at_best[1]
+
+    def _spread_over(self, points: list[Floats]) -> fmpq:
+        width = np.ptp(self.landscape.on_points(np.array(points))[0][:, 0])
+        # Where large terms cancel, floats show no less than this.
         return (
-            rational(float(np.ptp(values))) if np.isfinite(values).all() else ZERO
-        ) * self.landscape.scales[0] or ONE
+            rational(float(max(width, _ROUNDING_ERROR)) if np.isfinite(width) else 1)
+            * self.landscape.scales[0]
+        )
 
     def explore_grid(self) -> None:
         points = grid(len(self.atoms))[: 1 + 2_000_000 // (1 + len(self.landscape.owners))]
@@ -141,20 +158,21 @@ class Candidates(Explorer):
         def is_inside(point: list[fmpq], least: fmpq) -> bool:
             return not strict or min(map(self.newton.values(point).__getitem__, strict)) > least
 
-        if is_inside(candidate.point, ZERO if candidate.is_simple else _STRICTLY / 2):
+        if is_inside(candidate.point, ZERO if candidate.is_simple else _CLEARLY):
             return candidate
         if (key := tuple(candidate.point)) not in self._inside:
             aside = float(_STRICTLY) * np.sqrt(
                 np.arange(1, len(self.atoms) + 1)
             )  # for no slope, as in x^2 > 0
-            trials = [
-                self.newton.solved(
-                    key, _BITS, _GAIN, margins=[_STRICTLY * (r.kind == ">") for r in self.relations]
-                )
+            inward = [_STRICTLY * (r.kind == ">") for r in self.relations]
+            starts = [
+                (candidate.point, inward),
+                *((exact_floats(candidate.x + d), []) for d in (aside, -aside)),
             ]
-            trials += [
-                self.newton.solved(exact_floats(candidate.x + move), _BITS, _GAIN) for move in (aside, -aside)
-            ]
+            # With fewer bits, a point just beside a multiple root of an equality would pass for one on it.
+            trials = (
+                self.newton.solved(start, 8 * _BITS, _GAIN, margins=margins) for start, margins in starts
+            )
             inside = [
                 self._at(point) for point, is_met in trials if is_met and is_inside(point, _STRICTLY**2 / 100)
             ]

@@ -50,7 +50,7 @@ from sosproof.search.run.budget import Budget
 
 FIRST_EFFORT = 0.02
 # A proof in one piece, and in the user's own variables, reads better. So before a goal is split or restated,
-# the lowest rungs of its ladder get a turn: those with one product more, or those with three.
+# the lowest rungs of its ladder get a turn: those with up to two more factors in a product, or three.
 _BEFORE_CASES, _BEFORE_NEW_COORDINATES = 1.45 * LEAST_COST, 1.75 * LEAST_COST
 _EFFORT_BEFORE_MEANS = 0.1  # a proof by squares is shorter and has a degree, so it gets the first turns
 _FEW_CALLS = 4  # as many roots as a textbook would square away

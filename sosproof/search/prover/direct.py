@@ -18,8 +18,8 @@ from sosproof.search.exact.ldl import squares_of_gram
 from sosproof.search.reductions.goal import Goal, discharge
 from sosproof.search.run.budget import Budget
 
-MANY_VARIABLES = 13
-_HIGH_DEGREE, _FEW_TERMS = 8, 60
+MANY_VARIABLES = 13  # from here a dense quartic takes seconds, so structure is looked for first
+_HIGH_DEGREE, _FEW_TERMS = 8, 60  # then a full basis is far larger than the terms' roots
 
 
 def in_one_variable(goal: Goal) -> Step | None:

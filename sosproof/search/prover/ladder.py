@@ -33,11 +33,15 @@ from sosproof.search.reductions.goal import Goal, Reduction
 from sosproof.search.run.budget import Budget
 
 PLAIN, FIXED, UNKNOWN, CONTRADICTION = "plain", "fixed denominator", "unknown denominator", "contradiction"
-LEAST_COST = 0.004
+LEAST_COST = 0.004  # seconds for the smallest program, nearly all of it overhead
+# A kind of certificate that is seldom needed waits longer. The fixed denominators are Pólya's and Reznick's.
 _PENALTY = {PLAIN: 1.0, FIXED: 1.1, UNKNOWN: 5.0, CONTRADICTION: 5.0}
-_MOST_EXTRA_DEGREE = 12
-_MOST_PRODUCTS = 1500
+_PENALTY_A_PRODUCT, _PENALTY_A_DEGREE = 1.2, 2
+_MOST_EXTRA_DEGREE = 12  # a monomial basis of higher degree is too ill-conditioned to help
+_MOST_PRODUCTS = 1500  # each is a block, and so many take seconds just to list
 _FEW_VARIABLES, _SMALL_PROGRAM = 5, 200  # the latter in Gram entries
+# The powers of a group's order by which it shrinks a program: less than 1, since some monomials are fixed.
+_GAIN_OF_SIGNS, _GAIN_OF_PERMUTATIONS = 0.8, 0.85
 _ONE = Polynomial.of(1)
 
 
@@ -56,19 +60,19 @@ class Ladder:
         natural = max([base, *(fact.polynomial.total_degree for fact in goal.essentials)])
         is_small = count <= 4 and not (goal.intervals and base > 4)
         orders = [count] if is_small else sorted({1, 2, 3, count} & set(range(count + 1)))
-        self.rungs = sorted(
-            (
-                Rung(
-                    form, degree, order, LEAST_COST * _PENALTY[form] * 1.2**k * 2 ** max(0, degree - natural)
-                )
-                for form in forms
-                for degree in range(_first_degree(form, goal), natural + _MOST_EXTRA_DEGREE)
-                for k, order in enumerate(orders)
-                if max_degree is None or degree <= max_degree
-                if k == 0 or orders[k - 1] < degree
-            ),
-            key=lambda rung: rung.least_cost,
+        rungs = (
+            Rung(
+                form,
+                degree,
+                order,
+                least * _PENALTY_A_PRODUCT**k * _PENALTY_A_DEGREE ** max(0, degree - natural),
+            )
+            for form, least in ((form, LEAST_COST * _PENALTY[form]) for form in forms)
+            for degree in range(_first_degree(form, goal), natural + _MOST_EXTRA_DEGREE)
+            for k, order in enumerate(orders)
+            if (max_degree is None or degree <= max_degree) and (k == 0 or orders[k - 1] < degree)
         )
+        self.rungs = sorted(rungs, key=lambda rung: rung.least_cost)
         self.waiting: list[Attempt] = []
         self.seen: set[object] = set()
         self._costs: dict[tuple[str, int], float] = {}  # of the last rung of each kind; the next costs more
@@ -246,7 +250,7 @@ class Attempt:
     @property
     def equations(self) -> float:
         free = len(self.shapes.atoms) - len(self.shapes.gradings)
-        return float(comb(free + self.rung.degree, free) / 2 ** (0.8 * len(self.shapes.flips)))
+        return float(comb(free + self.rung.degree, free) / 2 ** (_GAIN_OF_SIGNS * len(self.shapes.flips)))
 
     @cached_property
     def _measures(self) -> tuple[float, float, float]:
@@ -254,7 +258,7 @@ class Attempt:
         orders = np.array(
             [len(rows) for facts, rows in self.blocks if not facts or facts[0].kind != "=="], dtype=float
         )
-        group = len(self._symmetry) ** 0.85
+        group = len(self._symmetry) ** _GAIN_OF_PERMUTATIONS
         squares = float((orders**2).sum())
         return (
             min(self.equations, squares / 2) / group,
@@ -268,6 +272,7 @@ class Attempt:
 
     @cached_property
     def dense_seconds(self) -> float:
+        """Some 30 steps at 1e10 operations a second, and Python's time for each entry and block."""
         equations, squares, cubes = self._measures
         arithmetic = 30 * equations * (equations * squares + 4 * cubes + 100 * squares) / 1e10
         permuting = 3e-6 * (len(self._symmetry) - 1) * (equations + 2 * len(self.blocks))

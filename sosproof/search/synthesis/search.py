@@ -102,7 +102,7 @@ def _improved(
             return replace(found, ceiling=inf)
         return None if best else found
     top = ceiling.origin + ceiling.unit * rational(ceiling.level)
-    size = yardstick(top, ceiling.unit * rational(max(_LEAST_LEVEL, abs(ceiling.level))), ceiling.unit)
+    size = yardstick(top, ceiling.unit * rational(max(_LEAST_LEVEL, abs(ceiling.level))), ceiling.unit / 1000)
     values = _values_below(top, ceiling.origin, size, tolerance)
     if best:
         least = rational(max(tolerance, _GAIN_OF_A_DENOMINATOR * any(multiplied.denominators)))

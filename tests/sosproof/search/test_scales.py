@@ -102,3 +102,28 @@ def test_an_unknown_is_exact_beside_a_large_constant():
     program.maximize(program.unknown("c"))
     program.require("10^6 + (x^4 - x^2)/10^6 >= c")
     assert program.solve().objective == 10**6 - Fraction(1, 4 * 10**6)
+
+
+@pytest.mark.parametrize("power", [2, 4])
+def test_no_point_lies_beside_a_multiple_root(power):
+    assert sosproof.minimize("y^2 - x", [f"x^{power} == 0", "x > 0"]).status == "infeasible"
+
+
+@pytest.mark.parametrize("unit", [1, Fraction(1, 10**6)])
+def test_a_small_optimum_in_a_wide_box_is_still_close(unit):
+    found = sosproof.minimize((x**4 + y**4 - 7 * x / 1000) * unit, ["-3 <= x <= 1", "-12 <= y <= 1"])
+    assert found.status == "optimal" and found.bound / unit == pytest.approx(-6.32662e-4, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("claim", "assume", "best"),
+    [
+        ("9*x^4 - 6000*x^3 + 900*x^2 + 7*x >= c", [], -1.8727504e11),
+        ("x^4 + y^4 - 40*x^2*y >= c", ["5*y + 1/5 >= 0", "-12 <= x <= 31"], -40_000),
+    ],
+)
+def test_a_minimum_far_beyond_most_terms(claim, assume, best):
+    program = sosproof.SosProgram()
+    program.maximize(program.unknown("c"))
+    program.require(claim, assume)
+    assert program.solve().objective == pytest.approx(best, rel=1e-5)
