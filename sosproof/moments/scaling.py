@@ -75,17 +75,33 @@ def guessed_frame(
         inner = guessed_frame(atoms, relations, [*map(sheared, objectives)], [*map(sheared, loose)])
         return Frame(inner.scaling, shear)
     frame, boxed = _on_box(frame, atoms, relations)
-    held = {
-        v for r in relations for v in r.polynomial.atoms if r.kind == "==" or _is_enclosed(v, r.polynomial)
-    }
+    for relation in [*reversed(ordered), *ordered] if is_small else ():
+        frame = _reaching(frame, relation, boxed)
+    held = {v for r in relations if _encloses(r) for v in r.polynomial.atoms}
     for objective in tiers[2][:1]:
         frame = _widened(frame, [v for v in atoms if v not in held and v not in boxed], objective)
     return frame
 
 
-def _is_enclosed(v: Atom, p: Polynomial) -> bool:
-    power = max(dict(m).get(v, 0) for m in p.terms)
-    return power % 2 == 0 and p.terms.get(((v, power),), ZERO) < 0
+def _reaching(frame: Frame, relation: Relation, fixed: set[Atom]) -> Frame:
+    """Where the relation fails all over the frame, a variable, linear if it can be, follows its slope."""
+    p = frame.inward(relation.polynomial)
+    slopes = {v: p.terms[((v, 1),)] for v in sorted(p.atoms - fixed) if ((v, 1),) in p.terms}
+    gap = abs(p.constant_term) if relation.kind == "==" else -p.constant_term
+    if not slopes or gap <= sum(abs(c) for m, c in p.terms.items() if m):
+        return frame
+    v = max(slopes, key=lambda v: (sum(v in dict(m) for m in p.terms) == 1, abs(slopes[v])))
+    step = short_size(p.constant_term / slopes[v]) * (1 if p.constant_term * slopes[v] < 0 else -1)
+    centre, radius = frame[v]
+    return Frame({**(frame.scaling or {}), v: (centre + radius * step, radius * max(ONE, abs(step) / 5))})
+
+
+def _encloses(relation: Relation) -> bool:
+    """Whether it looks like a ball or a sphere: the highest powers are even, alone and of one sign."""
+    p = relation.polynomial
+    tops = (((v, max(dict(m).get(v, 0) for m in p.terms)),) for v in p.atoms)
+    signs = {(p.terms[m] > 0) if m in p.terms and m[0][1] % 2 == 0 else None for m in tops}
+    return signs == {False} or (signs == {True} and relation.kind == "==")
 
 
 def _widened(frame: Frame, free: Sequence[Atom], objective: Polynomial) -> Frame:
@@ -98,11 +114,14 @@ def _widened(frame: Frame, free: Sequence[Atom], objective: Polynomial) -> Frame
         sizes = [
             (dict(m)[v], size + sum(e * growth.get(w, 0) for w, e in m), safe) for m, size, safe in terms[v]
         ]
-        squares = [(power, size) for power, size, safe in sizes if safe]
+        # Without a square on top, the highest power may be negative, and must show beside all the others.
+        top = max((power for power, _, _ in sizes), default=0)
+        is_capped = any(safe for power, _, safe in sizes if power == top)
+        squares = [(power, size) for power, size, safe in sizes if (safe if is_capped else power == top)]
         roots = (
             min(((size - other) / (higher - power) for higher, other in squares if higher > power), default=0)
             for power, size, safe in sizes
-            if not safe
+            if not (safe and is_capped)
         )
         growth[v] += max(0, max(roots, default=0))
     # A tropical root bounds the true ones, which lie at about half of it.

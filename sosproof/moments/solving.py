@@ -75,6 +75,7 @@ class Solving:
     must_finish: bool = False  # otherwise a run that a limit stops is an answer
     notes: dict[str, str] = field(default_factory=dict)  # what was wrong with each solver's answer
     best: PseudoDistribution | None = None  # the answer with the least doubt, which may still be too much
+    is_disputed: bool = False  # a solver has said that there is no optimum
 
     def of(self, stated: CompiledProgram) -> PseudoDistribution:
         is_known = self.warm_start and self.warm_start.compiled.assembly is stated.assembly
@@ -141,6 +142,7 @@ class Solving:
             is_verdict = solution.status in (Status.INFEASIBLE, Status.UNBOUNDED)
             if (is_stopped and not self.must_finish) or (is_verdict and compiled is first and not self.best):
                 return compiled.read(solution)  # which raises a verdict
+            self.is_disputed |= is_verdict
             if found := self._plausible(compiled, solution, [self.best, reference]):
                 self.best = min(self.best or found, found, key=doubt)
                 if found.accurate or self._is_acceptable(found, first):
@@ -174,6 +176,8 @@ class Solving:
         means = found.moments[found.compiled.index.degrees == 1]
         if found.compiled is not first and np.abs(means).max(initial=0) > _OUTSIDE:
             return False  # it was on its way out of the frame, where small errors count for much
+        if self.is_disputed and not found.accurate:
+            return False
         is_feasible = found.residuals.primal <= self._allowed * (1 + np.abs(found.compiled.conic.b).max())
         return is_feasible and doubt(found) <= self._allowed * scale_of(found, first)
 

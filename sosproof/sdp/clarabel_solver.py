@@ -47,7 +47,7 @@ def solve_with_clarabel(
     status, y = _STATUS.get(str(result.status), Status.FAILED), np.empty(len(rows))
     y[rows] = result.z
     if status is Status.INFEASIBLE:
-        y /= -program.b @ y
+        y /= -program.b @ y or 1
     return Solution(program, status, np.array(result.x), y, "clarabel", result.iterations, str(result.status))
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sosproof.algebra import FALSE
+from sosproof.algebra import FALSE, InputError
 from sosproof.moments import (
     CompiledProgram,
     Dual,
@@ -31,7 +31,10 @@ _ROUNDING_ERROR, _LEAST_LEVEL = 1e-12, 1e-6  # of a ray, beside the sizes of the
 def checked_solution(
     program: MomentProgram, tolerance: float | None, memory_limit: float | None, budget: Budget
 ) -> Outcome:
-    stated = program.compile(memory_limit)
+    try:
+        stated = program.compile(memory_limit)
+    except InputError:  # numbers that floats hold only in another frame
+        stated = program.in_frame(program.guessed_frame()).compile(memory_limit)
     found: Outcome
     try:
         found = Solving(budget.solver, tolerance, budget.share(_SHARE).deadline, must_finish=True).of(stated)

@@ -127,3 +127,18 @@ def test_a_minimum_far_beyond_most_terms(claim, assume, best):
     program.maximize(program.unknown("c"))
     program.require(claim, assume)
     assert program.solve().objective == pytest.approx(best, rel=1e-5)
+
+
+def test_a_constraint_with_small_terms_hides_no_descent():
+    with pytest.raises(sosproof.Unbounded):
+        sosproof.pseudo_distribution(["-6*x^2 - 3*y - 700*x*y >= 0"], 4, "x^4 + 7*x^3*y + y^4 - 702*y^2")
+
+
+def test_a_far_feasible_set_is_not_called_empty():
+    E = relaxation(["6*x^2 + 2*y + 700 <= 0", "7*x >= 291", "8*x + 7 >= 0"], 4, "x^4 + y^4").solve()
+    assert E.mean() == pytest.approx([291 / 7, -350 - 3 * (291 / 7) ** 2], rel=1e-4)
+
+
+def test_a_nearly_upright_constraint_pins_no_variable():
+    with pytest.raises((sosproof.Unbounded, sosproof.SolverFailure)):
+        relaxation(["x/500 + 7*y + 500 <= 0"], 4, "x^4 - 20*x^3*y + y^4 - x*y^2 + 2*x^2*y - 5*x + y").solve()
