@@ -75,6 +75,7 @@ class Solving:
     must_finish: bool = False  # otherwise a run that a limit stops is an answer
     notes: dict[str, str] = field(default_factory=dict)  # what was wrong with each solver's answer
     best: PseudoDistribution | None = None  # the answer with the least doubt, which may still be too much
+    far_out: list[PseudoDistribution] = field(default_factory=list)  # feasible, but too large to trust
     is_disputed: bool = False  # a solver has said that there is no optimum
 
     def of(self, stated: CompiledProgram) -> PseudoDistribution:
@@ -162,6 +163,7 @@ class Solving:
             self.notes[solution.solver] = f"missed the constraints by {found.residuals.primal:.1g}"
         elif compiled.program.frame.scaling and np.abs(found.moments).max() > _LARGE_MOMENT:
             self.notes[solution.solver] = "gave huge moments"
+            self.far_out.append(found)
         elif not all(_agree(found, other) for other in others if other):
             self.notes[solution.solver] = "disagreed with the solution of an equivalent program"
         else:
@@ -176,10 +178,13 @@ class Solving:
         means = found.moments[found.compiled.index.degrees == 1]
         if found.compiled is not first and np.abs(means).max(initial=0) > _OUTSIDE:
             return False  # it was on its way out of the frame, where small errors count for much
-        if self.is_disputed and not found.accurate:
+        # A narrow frame can hold a local optimum, when a wider one has shown far better values.
+        sign, scale = (-1) ** first.program.maximizes, scale_of(found, first)
+        is_beaten = any(sign * (found.value - other.value) > scale for other in self.far_out)
+        if is_beaten or (self.is_disputed and not found.accurate):
             return False
         is_feasible = found.residuals.primal <= self._allowed * (1 + np.abs(found.compiled.conic.b).max())
-        return is_feasible and doubt(found) <= self._allowed * scale_of(found, first)
+        return is_feasible and doubt(found) <= self._allowed * scale
 
     def _is_settled(self, found: PseudoDistribution, first: CompiledProgram) -> bool:
         assert found.solution is not None

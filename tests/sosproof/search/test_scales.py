@@ -142,3 +142,9 @@ def test_a_far_feasible_set_is_not_called_empty():
 def test_a_nearly_upright_constraint_pins_no_variable():
     with pytest.raises((sosproof.Unbounded, sosproof.SolverFailure)):
         relaxation(["x/500 + 7*y + 500 <= 0"], 4, "x^4 - 20*x^3*y + y^4 - x*y^2 + 2*x^2*y - 5*x + y").solve()
+
+
+def test_a_narrow_frame_passes_off_no_local_optimum():
+    program = relaxation(["400*x*y + 90.07 == 0"], 4, "y + x^3*y/25 + 15*x*y + x^2 + 4*x")
+    with pytest.raises(sosproof.Unbounded):
+        sosproof.pseudo_distribution(program)
