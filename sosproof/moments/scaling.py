@@ -24,7 +24,8 @@ MOST_SHEARED = 12  # variables; a shear makes every polynomial dense
 # it leave open. The last weight does so for a radius that nothing settles, and draws it to 1.
 _WEIGHTS, _PRIOR = (1.0, 1e-3, 1e-6), 1e-11
 _NEGLIGIBLE_DIGITS, _REFITS = 2.4, 4  # a term this far below its polynomial's others sets no scale
-_TOLERABLE = 3  # short of this factor, a proof in the user's own variables reads better
+# Short of this factor, and in numbers this short, a proof in the user's own variables reads better.
+_TOLERABLE, _READABLE_BITS = 3, 20
 _LOOSE = 50  # a quartic's spread in a frame this much too wide hides its own terms from a solver
 _MANY_TERMS, _LONG_BITS = 1000, 120  # a shift beyond either is costly
 
@@ -164,7 +165,8 @@ def likely_frames(
     own = (relations and own_frame(objective)) or Frame()
     if any(_LOOSE * own[v][1] < frames[0][v][1] for v in own.scaling or ()):
         frames.append(Frame({v: own[v] if v in objective.atoms else frames[0][v] for v in atoms}))
-    return [Frame() if frame.is_mild(_TOLERABLE) else frame for frame in frames]
+    is_readable = (objective - objective.constant_term).height_bits < _READABLE_BITS
+    return [Frame() if is_readable and frame.is_mild(_TOLERABLE) else frame for frame in frames]
 
 
 def _with_exact_radii(frame: Frame, constraints: list[Polynomial], objectives: list[Polynomial]) -> Frame:

@@ -6,6 +6,7 @@ equations) starts feasible, reaches gaps near 1e-14, and stops as soon as the si
 """
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -108,13 +109,13 @@ class _Batch:
 
     def rescale(self, primal: Floats, dual: Floats) -> None:
         """Change coordinates so that both matrices become the same diagonal one."""
-        lower = np.linalg.cholesky(np.stack([primal, dual]))
+        lower = np.linalg.cholesky(np.array([primal, dual]))
         _, self.spectrum, right = np.linalg.svd(lower[1].mT @ lower[0])
         self.G = self.G @ (lower[0] @ right.mT / np.sqrt(self.spectrum)[:, None, :])
 
     def least_ratios(self, primal: Floats, dual: Floats) -> Floats:
         root = self.spectrum**-0.5
-        scaled = np.stack([primal, dual]) * (root[:, :, None] * root[:, None, :])
+        scaled = np.array([primal, dual]) * (root[:, :, None] * root[:, None, :])
         return np.asarray(np.linalg.eigvalsh(scaled)[:, :, 0].min(axis=1))
 
 
@@ -129,7 +130,7 @@ class _Path:
             self.batches = [_Batch(self.total, [blocks], A)]
         else:
             self.batches = [_Batch(n, [[x] for x in blocks if x[1] == n], A) for n in sorted(set(orders))]
-        self.ends = np.cumsum([batch.width for batch in self.batches])[:-1]
+        self.parts = list(starmap(slice, pairwise(np.cumsum([0, *(batch.width for batch in self.batches)]))))
 
     def follow(self, start: Floats, check: Callable[[], None]) -> tuple[Floats, float] | None:
         for batch in self.batches:
@@ -166,7 +167,9 @@ class _Path:
 
         def directions(targets: list[Floats]) -> tuple[list[Floats], list[Floats], Floats]:
             flat = dual_part(np.concatenate([x.flat(t) for x, t in zip(batches, targets, strict=True)]))
-            dual = [x.full(part) for x, part in zip(batches, np.split(flat, self.ends), strict=True)]
+            dual = [
+                x.full(part) for x, part in zip(batches, (flat[part] for part in self.parts), strict=True)
+            ]
             primal = [t - d for t, d in zip(targets, dual, strict=True)]
             ratios = np.min(
                 [x.least_ratios(p, d) for x, p, d in zip(batches, primal, dual, strict=True)], axis=0
@@ -178,7 +181,7 @@ class _Path:
         first, second = np.minimum(reach, 1)
         moved = zip(centres, primal, dual, strict=True)
         predicted = sum(float(np.vdot(c + first * p, c + second * d)) for c, p, d in moved) / self.total
-        aim = mean_gap * float(np.clip((predicted / mean_gap) ** 2, 0.02, 1))
+        aim = mean_gap * min(max((predicted / mean_gap) ** 2, 0.02), 1)
         targets = []
         for x, p, d in zip(batches, primal, dual, strict=True):
             cross = p @ d

@@ -152,7 +152,7 @@ class SparseFace:
                 parts.append(part.restricted(np.flatnonzero(values <= level).tolist()))
             elif isinstance(part, Block) and values.min() <= level:
                 # The range is usually known far better than the error says, and then longer vectors show.
-                guesses = (vectors_across(vectors[:, values > level], error**power) for power in (2, 1.5, 1))
+                guesses = (vectors_across(vectors[:, values > level], error**power) for power in (1, 1.5, 2))
                 if kept := max(guesses, key=len):
                     parts.append(part.combined([list(map(fmpq, vector)) for vector in kept]))
         smaller = replace(self, compiled=self.compiled.with_parts(parts).pruned(), start=None)

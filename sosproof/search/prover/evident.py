@@ -1,6 +1,7 @@
 """Claims whose sign shows in how they are written, such as a sum of squares of any size."""
 
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from sosproof import kernel
 from sosproof.algebra import Expression, Polynomial, Relation
@@ -15,8 +16,7 @@ def evident(claim: Relation, facts: Sequence[Step]) -> Step | None:
     larger, smaller = (right, left) if "<" in operator else (left, right)
     if smaller.operator not in ("number", "-") or not (bound := smaller.polynomial()).is_constant:
         return None
-    step = nonnegative(larger, {fact.polynomial: fact for fact in facts})
-    if step is None or bound.constant_term > 0:
+    if bound.constant_term > 0 or not (step := nonnegative(larger, {f.polynomial: f for f in facts})):
         return None
     step = step + constant(-bound) if bound else step
     return step if step.conclusion.implies(claim) else None
@@ -29,7 +29,9 @@ def nonnegative(e: Expression, facts: Mapping[Polynomial, Step] = {}) -> Step | 
     if e.operator == "^" and e.value % 2 == 0:
         return square(e.operands[0].polynomial() ** (e.value // 2))
     if e.operator in ("+", "*", "^", "E"):
-        steps = [step for operand in e.operands if (step := nonnegative(operand, facts))]
+        # Most sums have a negative term, and then no step need be built.
+        may_hold = all(nonnegative(x, facts) for x in e.operands if x.operator == "-")
+        steps = list(filter(None, takewhile(bool, (nonnegative(x, facts) for x in e.operands if may_hold))))
         if len(steps) == len(e.operands):
             if e.operator == "E":
                 return kernel.average(steps[0], e.value)
