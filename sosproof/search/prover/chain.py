@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from math import inf
 from typing import NamedTuple
@@ -92,6 +92,10 @@ class Link(NamedTuple):
     replaces_after: Callable[[Turn, Reduction], float] | None = None
 
 
+_homogenised = lru_cache(maxsize=16)(homogenise)  # two links ask for it, as for the next
+
+
+@lru_cache(maxsize=16)
 def _factored(goal: Goal) -> Reduction | None:
     return drop_signed_factors(goal) or each_factor(goal)
 
@@ -111,7 +115,7 @@ def _simplified(turn: Turn) -> Iterable[Found]:
         (partial(eliminate_linear, homogeneous_only=True), True),
         (eliminate_piecewise, True),
         (split_equality, is_real),
-        (homogenise, True),
+        (_homogenised, True),
         (eliminate_linear, True),
         (_factored, NO_DEGREE in goal.stage),
     ]
@@ -173,7 +177,7 @@ CHAIN = [
     Link(lambda t: [drop_unrelated(t.goal)]),
     # The whole may have a degree where a factor has none, so at first the factors must have one too.
     Link(lambda t: [_factored(t.goal)], keeps_degree=True),
-    Link(lambda t: [homogenise(t.goal)]),
+    Link(lambda t: [_homogenised(t.goal)]),
     Link(
         _squared,
         lambda t: 0 < sum(isinstance(a, Call) for a in t.goal.target.atoms) <= _FEW_CALLS,
