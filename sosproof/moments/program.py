@@ -18,13 +18,12 @@ from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.system import ConstraintSystem
 from sosproof.kernel.messages import brief
 from sosproof.moments.assembly import Assembly
-from sosproof.moments.clique import Clique
 from sosproof.moments.compiled import CompiledProgram
 from sosproof.moments.distribution import PseudoDistribution
 from sosproof.moments.frame import Frame
 from sosproof.moments.objective import Objective, signed_for_minimizing
 from sosproof.moments.parts import UNIT, Block, Condition, Expectations, MatrixBlock, Multiples, Products
-from sosproof.moments.pieces import ProgramPiece, balanced_by, in_frame
+from sosproof.moments.pieces import Clique, ProgramPiece, balanced_by, in_frame
 from sosproof.moments.quantifier import ForAll
 from sosproof.moments.reading import Names, Polynomials
 from sosproof.moments.reduction import Reduction, monomials

@@ -11,9 +11,9 @@ from flint import fmpq, fmpq_mat
 from sosproof.algebra import LimitError, Monomial, Polynomial, Relation, Variable
 from sosproof.algebra.polynomial import ZERO
 from sosproof.moments import CompiledProgram, Unbounded
-from sosproof.moments.clique import Clique
 from sosproof.moments.frame import Frame
 from sosproof.moments.parts import UNIT, Block, Condition, Expectations, MatrixBlock, Multiples
+from sosproof.moments.pieces import Clique
 from sosproof.rules.derived import suppose
 from sosproof.search.certificate.find import find
 from sosproof.search.certificate.parts import Part
