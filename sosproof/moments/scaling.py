@@ -169,7 +169,9 @@ def likely_frames(
     return [Frame() if is_readable and frame.is_mild(_TOLERABLE) else frame for frame in frames]
 
 
-def _with_exact_radii(frame: Frame, constraints: list[Polynomial], objectives: list[Polynomial]) -> Frame:
+def _with_exact_radii(
+    frame: Frame, constraints: Sequence[Polynomial], objectives: Sequence[Polynomial]
+) -> Frame:
     """Radii that are ratios of coefficients undo a change of units exactly, and so may give short numbers."""
 
     def moved(by: Frame) -> list[Polynomial]:
