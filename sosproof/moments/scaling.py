@@ -154,14 +154,9 @@ def own_frame(objective: Polynomial) -> Frame | None:
     return frame
 
 
-def likely_frames(
-    atoms: Sequence[Atom],
-    relations: Sequence[Relation],
-    objective: Polynomial,
-    loose: Sequence[Polynomial] = (),
-) -> list[Frame]:
+def likely_frames(atoms: Sequence[Atom], relations: Sequence[Relation], objective: Polynomial) -> list[Frame]:
     """The guessed frame and, where the constraints are far wider than the objective's own, that one too."""
-    frames = [guessed_frame(atoms, relations, [objective], loose)]
+    frames = [guessed_frame(atoms, relations, [objective])]
     own = (relations and own_frame(objective)) or Frame()
     if any(_LOOSE * own[v][1] < frames[0][v][1] for v in own.scaling or ()):
         frames.append(Frame({v: own[v] if v in objective.atoms else frames[0][v] for v in atoms}))

@@ -26,7 +26,7 @@ from sosproof.search.certificate.symmetry import Symmetry, with_symmetries
 from sosproof.search.exact.points import Point
 
 NOTHING = Polynomial({})
-_FEW_ENTRIES = 200  # such a program is solved sooner than its symmetries are listed
+FEW_ENTRIES = 200  # such a program is solved sooner than its symmetries are listed
 
 
 class Certificate(NamedTuple):
@@ -74,7 +74,7 @@ class Relaxation:
     def reduced(self) -> tuple[Sequence[Part], Symmetry | None]:
         """The parts split by the flips of signs that fix the problem, and the permutations that do."""
         parts, symmetry = self.parts, self.symmetry
-        if symmetry is None and self.entries > _FEW_ENTRIES and self._has_monomial_bases:
+        if symmetry is None and self.entries > FEW_ENTRIES and self._has_monomial_bases:
             parts, symmetry = with_symmetries(self.target, parts, self.rules)
         return (
             (symmetry.representatives(parts), symmetry) if symmetry and len(symmetry) > 1 else (parts, None)

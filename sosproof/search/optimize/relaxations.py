@@ -14,8 +14,7 @@ from sosproof.moments import MomentProgram, Objective, relaxation
 from sosproof.moments.frame import Frame
 from sosproof.moments.sparsity import worthwhile_cliques
 from sosproof.search.optimize.scaling import ScaledProblem
-
-_MOST_EXTRA_DEGREE = 12  # a monomial basis of higher degree is too ill-conditioned to help
+from sosproof.search.prover.ladder import MOST_EXTRA_DEGREE
 
 
 class Shape(NamedTuple):
@@ -69,7 +68,7 @@ class Hierarchy:
         self.step = 1 if any(degree % 2 for degree in self.inequalities) else 2
         needed = max(2, *(p.total_degree for p in (scaled.objective, *polynomials)))
         first = needed + needed % self.step
-        self.last = first + _MOST_EXTRA_DEGREE if max_degree is None else max_degree
+        self.last = first + MOST_EXTRA_DEGREE if max_degree is None else max_degree
         self.cliques = worthwhile_cliques(scaled.variables, scaled.objective, polynomials)
         is_dense = len(self.cliques) == 1
         self.waiting: dict[Shape, Rung] = {}

@@ -24,7 +24,7 @@ from sosproof.sdp.program import Integers
 from sosproof.search.certificate.bases import Shapes, exponents
 from sosproof.search.certificate.find import LARGEST_DENSE_PROGRAM, find
 from sosproof.search.certificate.parts import Part, Piece, total
-from sosproof.search.certificate.relaxation import Relaxation
+from sosproof.search.certificate.relaxation import FEW_ENTRIES, Relaxation
 from sosproof.search.certificate.shorten import shortened
 from sosproof.search.certificate.symmetry import Symmetry
 from sosproof.search.exact.points import Point
@@ -37,9 +37,9 @@ LEAST_COST = 0.004  # seconds for the smallest program, nearly all of it overhea
 # A kind of certificate that is seldom needed waits longer. The fixed denominators are Pólya's and Reznick's.
 _PENALTY = {PLAIN: 1.0, FIXED: 1.1, UNKNOWN: 5.0, CONTRADICTION: 5.0}
 _PENALTY_A_PRODUCT, _PENALTY_A_DEGREE = 1.2, 2
-_MOST_EXTRA_DEGREE = 12  # a monomial basis of higher degree is too ill-conditioned to help
+MOST_EXTRA_DEGREE = 12  # a monomial basis of higher degree is too ill-conditioned to help
 _MOST_PRODUCTS = 1500  # each is a block, and so many take seconds just to list
-_FEW_VARIABLES, _SMALL_PROGRAM = 5, 200  # the latter in Gram entries
+_FEW_VARIABLES = 5
 # The powers of a group's order by which it shrinks a program: less than 1, since some monomials are fixed.
 _GAIN_OF_SIGNS, _GAIN_OF_PERMUTATIONS = 0.8, 0.85
 _ONE = Polynomial.of(1)
@@ -68,7 +68,7 @@ class Ladder:
                 least * _PENALTY_A_PRODUCT**k * _PENALTY_A_DEGREE ** max(0, degree - natural),
             )
             for form, least in ((form, LEAST_COST * _PENALTY[form]) for form in forms)
-            for degree in range(_first_degree(form, goal), natural + _MOST_EXTRA_DEGREE)
+            for degree in range(_first_degree(form, goal), natural + MOST_EXTRA_DEGREE)
             for k, order in enumerate(orders)
             if (max_degree is None or degree <= max_degree) and (k == 0 or orders[k - 1] < degree)
         )
@@ -242,7 +242,7 @@ class Attempt:
         """Among many variables, a small program is solved sooner than its symmetries are listed."""
         atoms = self.shapes.atoms
         if self.first_order or (
-            len(atoms) > _FEW_VARIABLES and sum(len(rows) ** 2 for _, rows in self.blocks) < _SMALL_PROGRAM
+            len(atoms) > _FEW_VARIABLES and sum(len(rows) ** 2 for _, rows in self.blocks) < FEW_ENTRIES
         ):
             return Symmetry([{atom: atom for atom in atoms}], [])
         return self.ladder.symmetry.fixing([d.polynomial for d in self.denominators], self.negated)
