@@ -16,6 +16,7 @@ from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.files import PathLike, keeping_inputs
 from sosproof.algebra.numbers import whole_number
 from sosproof.algebra.parsing.scope import Declarations
+from sosproof.cores import granting
 from sosproof.proof import loads_one
 from sosproof.search.batch.journal import BatchResult, Journal, checked_against
 from sosproof.search.batch.problems import BatchProblem, read_batch
@@ -136,7 +137,7 @@ def _attempt(problem: BatchProblem, settings: Mapping[str, Any]) -> Attempt:
     from sosproof.search.prove import prove
 
     options, start = dict(settings), time.monotonic()
-    with limits(**options.pop("limits")):
+    with limits(**options.pop("limits")), granting(1):
         result = prove(problem.claim, problem.assume, variables=problem.variables, **options)
     return result.to_json(), dumps([result.proof]) if result.proof else None, time.monotonic() - start
 

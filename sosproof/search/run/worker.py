@@ -28,6 +28,7 @@ from typing import IO, Any
 from sosproof.algebra import SosproofError, limits
 from sosproof.algebra.allowance import LEAST_SECONDS
 from sosproof.algebra.bounds import current_limits
+from sosproof.cores import THREAD_VARIABLES, allowed_cores, granting
 from sosproof.search.run.budget import TIME_IS_UP, Budget, OutOfTime
 from sosproof.search.run.progress import on_a_terminal
 
@@ -35,7 +36,6 @@ _GRACE_SECONDS = 0.5  # for a search to notice the deadline itself, which saves 
 _SECONDS_TO_START = 30  # on a busy machine, with nothing in its caches
 _SECONDS_FOR_ONE_IMPORT, _SECONDS_BETWEEN_SIGNS = 1.0, 0.1
 _BYTES_CHECKED_PER_SECOND = 1.5e6  # of a pickled proof, which the kernel replays on arrival
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _START = "import sys; sys.path[:] = sys.argv[1:]; from sosproof.search.run.worker import serve; serve()"
 
 
@@ -64,7 +64,7 @@ def run(
     for, since the next one would have to load them too, and a short limit then counts from when it is ready.
     """
     deadline = (started or time.monotonic()) + time_limit
-    job = pickle.dumps((function, arguments, solver, current_limits()._asdict()))
+    job = pickle.dumps((function, arguments, solver, current_limits()._asdict(), allowed_cores()))
     worker = _take_worker()
     outcome, kind = Outcome(), "lost"
     try:
@@ -120,7 +120,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # A fixed hash seed and one thread make a search repeat itself exactly.
-            env=_ONE_THREAD | dict(os.environ) | {"PYTHONHASHSEED": "0"},
+            env=dict(os.environ) | dict.fromkeys(THREAD_VARIABLES, "1") | {"PYTHONHASHSEED": "0"},
         )
         assert self.process.stdin and self.process.stdout
         self.requests, self.replies = self.process.stdin, self.process.stdout
@@ -219,13 +219,13 @@ class _ImportSigns:
 
 def _do(send: Callable[[str, Any], None], job: bytes, ends_at: float, least: float) -> tuple[str, Any]:
     try:
-        function, arguments, solver, caps = pickle.loads(job)
+        function, arguments, solver, caps, cores = pickle.loads(job)
         function = pkgutil.resolve_name(function) if isinstance(function, str) else function
         budget = Budget.of(max(ends_at - time.time(), least), solver)
         send("begun", None)
         budget.report = lambda text: send("attempt", text)
         budget.offer = lambda value: send("offer", pickle.dumps(value))
-        with limits(**caps):
+        with limits(**caps), granting(cores):
             return "done", pickle.dumps(function(*arguments, budget))
     except OutOfTime as error:
         return "stopped", str(error)

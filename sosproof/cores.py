@@ -1,0 +1,66 @@
+"""How many cores a computation may use, and lending them to large work.
+
+A worker runs on one thread, so that a search repeats itself exactly and small work pays for no threads.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import lru_cache
+from typing import Any
+
+import flint
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_granted: ContextVar[int | None] = ContextVar("cores", default=None)
+
+
+def allowed_cores() -> int:
+    """The least of the caller's CPU affinity, thread variables and `threadpool_limits`."""
+    if (granted := _granted.get()) is not None:
+        return granted
+    counts = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    settings = (os.environ.get(name, "").partition(",")[0].strip() for name in THREAD_VARIABLES)
+    counts += [int(setting) for setting in settings if setting.isdecimal()]
+    if "threadpoolctl" in sys.modules:  # or else nobody has set a limit with it
+        counts += [pool.num_threads for pool in _blas().lib_controllers]
+    return min(filter(None, counts))
+
+
+@contextmanager
+def granting(cores: int) -> Iterator[None]:
+    """Fix what `allowed_cores` says: a worker is granted its caller's, and a problem of a batch one."""
+    token = _granted.set(cores)
+    try:
+        yield
+    finally:
+        _granted.reset(token)
+
+
+@contextmanager
+def all_cores() -> Iterator[int]:
+    """Let FLINT, and each BLAS that is already loaded, use all the allowed cores. Gives their number."""
+    cores, before = allowed_cores(), flint.ctx.threads
+    if cores == 1:
+        yield cores
+        return
+    flint.ctx.threads = cores
+    try:
+        with _blas().limit(limits=cores):
+            yield cores
+    finally:
+        flint.ctx.threads = before
+
+
+def _blas() -> Any:
+    return _blas_among(len(sys.modules))
+
+
+@lru_cache(maxsize=1)
+def _blas_among(modules: int) -> Any:
+    """Finding the libraries takes milliseconds, so it is done again only after an import."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")

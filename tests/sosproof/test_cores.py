@@ -1,0 +1,61 @@
+"""Large work gets the cores that the caller allows, and no more."""
+
+import os
+
+import flint
+import numpy  # noqa: F401  (loads a BLAS)
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from sosproof.cores import THREAD_VARIABLES, all_cores, allowed_cores, granting
+from sosproof.search.run.worker import run
+
+PROBE = """
+import flint, numpy, threadpoolctl
+from sosproof.cores import all_cores
+
+def threads():
+    pools = threadpoolctl.threadpool_info()
+    return {flint.ctx.threads, *(pool["num_threads"] for pool in pools if pool["user_api"] == "blas")}
+
+def around(budget):
+    before = threads()
+    with all_cores():
+        inside = threads()
+    return before, inside, threads()
+"""
+
+
+@pytest.fixture
+def four_cores(monkeypatch):
+    if not any(pool["user_api"] == "blas" for pool in threadpool_info()):
+        pytest.skip("this BLAS has no thread control")
+    for name in THREAD_VARIABLES:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4), raising=False)
+    with threadpool_limits(4):
+        yield
+
+
+def test_each_of_the_callers_limits_counts(four_cores, monkeypatch):
+    assert allowed_cores() == 4
+    monkeypatch.setenv("OMP_NUM_THREADS", "3,1")
+    monkeypatch.setenv("MKL_NUM_THREADS", "many")
+    assert allowed_cores() == 3
+    with threadpool_limits(2), all_cores() as cores:
+        assert cores == flint.ctx.threads == 2
+    with granting(1), all_cores() as cores:
+        assert cores == flint.ctx.threads == 1
+
+
+def test_a_worker_borrows_its_callers_cores_for_large_work_only(four_cores, monkeypatch, tmp_path):
+    (tmp_path / "probe.py").write_text(PROBE)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("sosproof.search.run.worker._idle", idle := [])
+    try:
+        for limit in (2, 1):
+            with threadpool_limits(limit):
+                assert run("probe:around", time_limit=60).value == ({1}, {limit}, {1})
+    finally:
+        for worker in idle:
+            worker.stop()
