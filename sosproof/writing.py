@@ -17,6 +17,7 @@ from sosproof.algebra import (
     Variable,
 )
 from sosproof.algebra.files import PathLike, write_atomically
+from sosproof.algebra.gram_matrix import Gram
 from sosproof.algebra.relation import FALSE
 from sosproof.kernel import Step, Theorem, steps_under
 from sosproof.kernel.reader import FORMAT, VERSION
@@ -124,6 +125,10 @@ class _Writer:
             **dict.fromkeys(("conclusion", "shown"), self.relation),
         }
         record: dict[str, Any] = {"id": self.numbers[step], "rule": step.rule}
+        if isinstance(gram := step.arguments.get("squares"), Gram):
+            record |= {"rule": "gram", "basis": list(map(self.polynomial, gram.basis))}
+            record |= {"weight": str(gram.weight), "unit": str(gram.unit)}
+            return record | {"matrix": gram.matrix, "factor": gram.factor}
         if step.premises:
             record["from"] = [self.numbers[premise] for premise in step.premises]
         for key, value in step.arguments.items():

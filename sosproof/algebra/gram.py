@@ -11,7 +11,7 @@ from sosproof.algebra.polynomial import ONE, ZERO, Polynomial
 
 Square = tuple[fmpq, Polynomial]  # stands for weight * polynomial^2
 _SHORT = 6  # terms; for so few, multiplying them out is quicker than setting up FLINT
-_WORDS_AT_ONCE = 1_000_000  # in a matrix, since no limit can stop FLINT within one product
+WORDS_AT_ONCE = 1_000_000  # in a matrix, since no limit can stop FLINT within one product
 
 
 def expand_squares(squares: Sequence[Square]) -> Polynomial:
@@ -49,7 +49,7 @@ def _through_gram_matrix(squares: Sequence[Square], basis: Sequence[Monomial]) -
     for run, words in _runs(squares, len(basis)):
         rows = [[q.terms.get(m, ZERO) for m in basis] for _, q in run]
         weighted = fmpq_mat([[w * c for c in row] for (w, _), row in zip(run, rows, strict=True)])
-        height = max(1, _WORDS_AT_ONCE // (len(basis) * words))
+        height = max(1, WORDS_AT_ONCE // (len(basis) * words))
         for start in range(0, len(basis), height):
             band = fmpq_mat([row[start : start + height] for row in rows]).transpose() * weighted
             for row, entries in enumerate(band.table(), start):
@@ -68,7 +68,7 @@ def _runs(squares: Sequence[Square], width: int) -> Iterator[tuple[list[Square],
     for w, q in squares:
         run.append((w, q))
         common = common.lcm(w.q * q.content.q)
-        if len(run) * width * (words := 1 + common.bit_length() // 64) > _WORDS_AT_ONCE:
+        if len(run) * width * (words := 1 + common.bit_length() // 64) > WORDS_AT_ONCE:
             yield run, words
             run, common = [], fmpz(1)
     if run:

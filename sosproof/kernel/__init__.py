@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from sosproof.kernel.gram import gram
 from sosproof.kernel.primitives import (
     Step,
     absurd,
@@ -27,7 +28,7 @@ from sosproof.kernel.walk import steps_under
 
 __all__ = [
     "Step", "Theorem", "absurd", "add", "assume", "average", "cases", "define", "delta", "divide", "equate",
-    "instantiate", "multiply", "note", "product", "rename", "squares", "steps_under", "substitute",
+    "gram", "instantiate", "multiply", "note", "product", "rename", "squares", "steps_under", "substitute",
     "transitivity", "weaken",
 ]  # fmt: skip
 

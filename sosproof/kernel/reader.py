@@ -8,8 +8,10 @@ from typing import Any, TypeVar
 from sosproof.algebra import Call, Hypothesis, LimitError, ProofError
 from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.errors import OutOfMemory, OutOfTime, OversizedProof, UnreadableProof
+from sosproof.algebra.gram_matrix import Gram
 from sosproof.kernel import primitives, sized
 from sosproof.kernel.decoding import Decoder, natural, typed
+from sosproof.kernel.gram import gram
 from sosproof.kernel.primitives import Step
 from sosproof.kernel.theorem import Theorem
 from sosproof.kernel.walk import premises_first
@@ -24,6 +26,15 @@ Migration = Callable[[Sequence[Hypothesis], Sequence[Step]], Iterable[Step]]
 _RULES: dict[str, Callable[[list[Step], Record, Decoder], Step]] = {
     "assume": lambda _, r, d: primitives.assume(d.hypothesis(r["hypothesis"]), d.substitution(r["at"])),
     "squares": lambda _, r, d: primitives.squares((d.number(w), d.polynomial(q)) for w, q in r["squares"]),
+    "gram": lambda _, r, d: gram(
+        Gram(
+            [*map(d.polynomial, r["basis"])],
+            d.number(r["weight"]),
+            r["matrix"],
+            d.number(r["unit"]),
+            r["factor"],
+        )
+    ),
     "add": lambda p, r, d: primitives.add(p, map(d.number, typed(r["weights"], list))),
     "product": lambda p, r, d: primitives.product(*p),
     "multiply": lambda p, r, d: primitives.multiply(p[0], d.polynomial(r["factor"])),

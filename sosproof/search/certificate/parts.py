@@ -7,11 +7,11 @@ from math import prod
 
 from sosproof import kernel
 from sosproof.algebra import Polynomial, average
-from sosproof.algebra.gram import Square, expand_squares
 from sosproof.kernel import Step
 from sosproof.rules.derived import product_of
+from sosproof.search.exact.squares import Squares, squares_step, sum_of
 
-Multiplier = list[Square] | Polynomial
+Multiplier = Squares | Polynomial
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ class Part:
     def factor(self) -> Polynomial:
         return prod((fact.polynomial for fact in self.facts), start=Polynomial.of(1))
 
+    @property
+    def spelled_out(self) -> "Part":
+        """The same summand, on a basis whose elements stand for nothing but themselves where they can."""
+        return self
+
     def image(self, multiplier: Polynomial) -> Polynomial:
         """The summand for this multiplier."""
         inner = reduce(average, self.over, self.factor * multiplier if self.facts else multiplier)
@@ -53,7 +58,7 @@ class Part:
         if isinstance(multiplier, Polynomial):
             inner = kernel.multiply(product_of(self.facts), multiplier)
         else:
-            inner = product_of([*self.facts, kernel.squares(multiplier)])
+            inner = product_of([*self.facts, squares_step(multiplier)])
         return reduce(kernel.product, self.outside, reduce(kernel.average, self.over, inner))
 
 
@@ -73,7 +78,7 @@ class Piece:
         part, multiplier = self.part, self.multiplier
         if isinstance(multiplier, Polynomial):
             return part.image(multiplier)
-        return self.step.polynomial if part.is_pointwise else part.image(expand_squares(multiplier))
+        return self.step.polynomial if part.is_pointwise else part.image(sum_of(multiplier))
 
 
 def total(pieces: Sequence[Piece]) -> Step:

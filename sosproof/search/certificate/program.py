@@ -37,6 +37,11 @@ class _ByRows(Part):
     def _rows(self) -> dict[Atom, int]:
         return {min(row.atoms): k for k, row in enumerate(self.basis)}
 
+    @property
+    def spelled_out(self) -> Part:
+        is_scalar = isinstance(self.block, Block) and self.block.components == 1
+        return Part(self.facts, self.block.basis) if is_scalar else self
+
     def image(self, multiplier: Polynomial) -> Polynomial:
         pairs = ((c, self._rows[m[0][0]], self._rows[m[-1][0]]) for m, c in multiplier.terms.items())
         return Polynomial.combination((c, self.block.entry(i, j)) for c, i, j in pairs)

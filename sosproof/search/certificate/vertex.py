@@ -19,7 +19,7 @@ from sosproof.search.certificate.gram_program import Column, GramBlock, Table
 from sosproof.search.certificate.parts import Multiplier, Piece
 from sosproof.search.exact.lattice import rounded
 from sosproof.search.exact.ldl import primitive_square
-from sosproof.search.exact.squares import short_squares
+from sosproof.search.exact.squares import Squares, short_squares, times
 from sosproof.search.run.budget import Budget
 
 # Those of textbook identities, and then ever finer binary grids.
@@ -122,19 +122,18 @@ class Rounder:
             squares.append(found)
         return self._pieces(squares, {table: q / denominator for table, q in solution[1].items()})
 
-    def _pieces(
-        self, squares: list[list[Square]], multipliers: dict[Table, Polynomial]
-    ) -> list[Piece] | None:
+    def _pieces(self, squares: Sequence[Squares], multipliers: dict[Table, Polynomial]) -> list[Piece] | None:
         """Undo the tables' units, and scale the target's own weight to 1."""
         scale = ONE
         if self.has_target:
             if not squares[0]:
                 return None
-            scale = 1 / (squares[0][0][0] * self.faces[0].table.unit)
-        by_table: dict[Table, list[Square]] = {}
+            scale = 1 / (next(iter(squares[0]))[0] * self.faces[0].table.unit)
+        by_table: dict[Table, Squares] = {}
         for face, found in zip(self.faces, squares, strict=True):
             if face.table.part and found:
-                by_table.setdefault(face.table, []).extend((w * scale * face.table.unit, q) for w, q in found)
+                own = times(found, scale * face.table.unit)
+                by_table[face.table] = [*by_table[face.table], *own] if face.table in by_table else own
         free: dict[Table, Multiplier] = {
             table: q.scaled(scale * table.unit) for table, q in multipliers.items() if q
         }

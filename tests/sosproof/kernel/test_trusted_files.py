@@ -29,7 +29,7 @@ ROWS = [
     (files_in(cell), int(lines.replace(",", "")))
     for cell, lines in re.findall(r"\| (`.*`) \| ([\d,]+) \|$", PAGE, re.MULTILINE)
 ]
-TRUSTED, FOR_SIZES, FOR_NOTATION, FOR_CLAIMS, REFUSING = (files for files, _ in ROWS)
+TRUSTED, FOR_SIZES, FOR_GRAM, FOR_NOTATION, FOR_CLAIMS, REFUSING = (files for files, _ in ROWS)
 
 
 def loaded_by(statement, file="version_1.json"):
@@ -44,7 +44,7 @@ def loaded_by(statement, file="version_1.json"):
 
 
 @pytest.mark.parametrize(
-    ("files", "stated"), ROWS, ids=["trusted", "sizes", "notation", "for claims", "refusing"]
+    ("files", "stated"), ROWS, ids=["trusted", "sizes", "gram", "notation", "for claims", "refusing"]
 )
 def test_the_stated_size_is_that_of_the_files(files, stated):
     assert sum(len((PACKAGE / file).read_text("utf-8").splitlines()) for file in files) == stated
@@ -56,7 +56,7 @@ def test_the_trusted_files_stay_small():
 
 def test_the_lists_have_every_file_that_a_check_loads():
     plain = loaded_by("str(sosproof.check(sys.argv[1]))")
-    assert plain == TRUSTED | FOR_SIZES | REFUSING | AROUND_THE_KERNEL
+    assert plain == TRUSTED | FOR_SIZES | FOR_GRAM | REFUSING | AROUND_THE_KERNEL
     assert loaded_by("str(sosproof.check(sys.argv[1]))", "version_2.json") - plain == FOR_NOTATION
     claimed = loaded_by("sosproof.check(sys.argv[1], 'x*y <= 1/4', 'x + y == 1', theorem='am_gm')")
     unloaded = {"algebra/parsing/expression.lark", "cli/check.py"}
