@@ -1,28 +1,39 @@
 """A dual solution with a margin, rounded to an exact certificate of any size.
 
-Each Gram matrix less the margin becomes a rounded Cholesky factor. What that leaves of the target is the
-margin plus a small error, which is diagonally dominant and so a sum of squares of binomials.
+The weights are rounded, and a few of them corrected so that the identity is exact. The margin keeps each
+corrected Gram matrix definite. This is Peyrl and Parrilo's method, with pivots for their projection.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from math import floor, log10, sqrt
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from sosproof.algebra import Polynomial
-from sosproof.algebra.polynomial import ONE, ZERO
+from sosproof.algebra.polynomial import ZERO
 from sosproof.moments import Dual
 from sosproof.moments.parts import Block, Condition, MatrixBlock
+from sosproof.sdp.program import Floats, triangle, unpack
+from sosproof.search.certificate.exact_rows import Rationals
 from sosproof.search.certificate.interior import Interior
 from sosproof.search.certificate.parts import Piece
 from sosproof.search.certificate.pivots import Pivots
 from sosproof.search.certificate.relaxation import Certificate, Relaxation
+from sosproof.search.exact.lattice import IntegerRows
+from sosproof.search.exact.lattice import rounded as whole_numbers
 from sosproof.search.exact.numbers import dyadic_unit, in_units
-from sosproof.search.exact.squares import dominant_vectors, sparse_vectors, squares_in
+from sosproof.search.exact.squares import (
+    Squares,
+    definite_squares,
+    dominant_vectors,
+    sparse_vectors,
+    squares_in,
+    times,
+)
 
+_LONGEST_DENOMINATOR = 400  # bits; every entry of a matrix would carry a longer one
 _SAFETIES = (1e2, 1e5)  # how much finer than the margin the weights are rounded; short numbers come first
 
 
@@ -40,7 +51,7 @@ def rounded(relaxation: Relaxation, interior: Interior, dual: Dual) -> Certifica
             t.minorant(slopes, dyadic_unit(error / (1 + float(t.weight)))) for t, slopes in dual.slopes
         ]
         tangent, constant = Polynomial.sum(p for p, _ in minorants), sum((c for _, c in minorants), ZERO)
-        target = relaxation.target + tangent - normalization.scaled(level)
+        target = relaxation.target + (tangent - normalization.scaled(level))
         pieces = _pieces(relaxation, target, dual, interior.pivots, margin, error)
         if pieces is not None and relaxation.accepts(pieces):
             return Certificate(pieces, level + constant, tangent + normalization.scaled(constant))
@@ -51,51 +62,65 @@ def _pieces(
     relaxation: Relaxation, target: Polynomial, dual: Dual, pivots: Pivots, margin: float, error: float
 ) -> list[Piece] | None:
     """Round each weight to within `error`, and let the pivots make the sum equal to `target`."""
-    unit, spare, weights = dyadic_unit(error), dyadic_unit(0.75 * margin), dual.weights.copy()
-    weights[pivots.rows] = 0  # the exact solve below gives a scalar pivot all of its weight
+    assembly, unit = dual.assembly, dyadic_unit(error)
+    units = whole_numbers(dual.weights / pivots.exact.packing / float(unit))
     pieces: list[Piece] = []
-    set_aside = []
-    for number, (condition, values) in enumerate(dual.terms):
-        if not isinstance(condition, Block | MatrixBlock):
-            (units,) = in_units(weights[None, dual.assembly.rows[number]], unit)
-            pieces += _weighted(relaxation, condition, {row: n * unit for row, n in enumerate(units) if n})
-            continue
-        if number in pivots.blocks:
-            try:
-                factor = np.linalg.cholesky(values - float(spare) * np.eye(condition.order)).T.astype(float)
-            except np.linalg.LinAlgError:  # the margin was only rounding error
-                return None
-            set_aside += [(-spare, condition.entry(k, k)) for k in range(condition.order)]
-        else:
-            eigenvalues, eigenvectors = np.linalg.eigh(values)
-            factor = (eigenvectors * np.sqrt(eigenvalues.clip(min=0))).T[eigenvalues > error]
-        finer = dyadic_unit(error / np.sqrt(max(error, np.diag(values).max())))
-        if vectors := sparse_vectors(in_units(factor, finer), finer):
-            pieces += [
-                Piece(part, squares_in(part.basis, vectors)) for part in relaxation.parts_of(condition)
-            ]
-    left = Polynomial.combination(
-        [(ONE, target), *set_aside, *((-ONE, piece.polynomial) for piece in pieces)]
-    )
-    if (corrections := pivots.combination(left)) is None:
+    for number, (condition, rows) in enumerate(zip(assembly.parts, assembly.rows, strict=True)):
+        if isinstance(condition, Block | MatrixBlock) and number not in pivots.blocks:
+            pieces += _factored(relaxation, condition, unpack(dual.weights[rows], condition.order), error)
+            units[rows] = 0
+    left = target - Polynomial.sum(piece.polynomial for piece in pieces) if pieces else target
+    if (corrections := pivots.corrections(left, unit, units)) is None:
         return None
-    by_part: dict[int, dict[tuple[int, ...], fmpq]] = defaultdict(dict, {k: {} for k in pivots.blocks})
-    for row, weight in corrections.items():
-        number, position = pivots.place(row)
-        by_part[number][position] = weight
-    for number, entries in by_part.items():
-        condition = dual.assembly.parts[number]
-        if isinstance(condition, Block | MatrixBlock):
-            diagonal = [spare + entries.get((k, k), ZERO) for k in range(condition.order)]
-            rest = dominant_vectors(diagonal, {(i, j): c / 2 for (i, j), c in entries.items() if i != j})
-            if rest is None:
+    for number, (condition, rows) in enumerate(zip(assembly.parts, assembly.rows, strict=True)):
+        if number in pivots.blocks:
+            (part,) = (part.spelled_out for part in relaxation.parts_of(condition))
+            found = _with_margin(part.basis, units[rows], corrections[rows], unit, margin)
+            if found is None:
                 return None
-            pieces += [Piece(part, squares_in(part.basis, rest)) for part in relaxation.parts_of(condition)]
-        elif dual.assembly.rows[number].start >= dual.assembly.cones.zero and min(entries.values()) < 0:
-            return None
-        else:
-            pieces += _weighted(relaxation, condition, {row: w for (row,), w in entries.items() if w})
+            pieces += [Piece(part, squares) for squares in found]
+        elif not isinstance(condition, Block | MatrixBlock):
+            weights = (units[rows] + corrections[rows]) * unit
+            if rows.start >= assembly.cones.zero and min(weights) < 0:
+                return None
+            pieces += _weighted(relaxation, condition, {row: w for row, w in enumerate(weights) if w})
     return pieces
+
+
+def _factored(relaxation: Relaxation, condition: Condition, gram: Floats, error: float) -> list[Piece]:
+    """A block without a margin stays PSD only if its factor is what is rounded."""
+    eigenvalues, eigenvectors = np.linalg.eigh(gram)
+    factor = (eigenvectors * np.sqrt(eigenvalues.clip(min=0))).T[eigenvalues > error]
+    finer = dyadic_unit(error / np.sqrt(max(error, np.diag(gram).max())))
+    vectors = sparse_vectors(in_units(factor, finer), finer)
+    return [
+        Piece(part, squares_in(part.basis, vectors)) for part in relaxation.parts_of(condition) if vectors
+    ]
+
+
+def _with_margin(
+    basis: Sequence[Polynomial], units: IntegerRows, corrections: Rationals, unit: fmpq, margin: float
+) -> list[Squares] | None:
+    """Sums of squares for the symmetric matrix whose upper triangle is `unit * (units + corrections)`."""
+    upper, lower, _ = triangle(len(basis))
+    places, common, loose = np.flatnonzero(corrections), fmpz(1), []
+    for denominator in {int(c.q) for c in corrections[places]}:
+        if (common := common.lcm(denominator)).bit_length() > _LONGEST_DENOMINATOR:
+            break
+    entries, amounts = units.astype(object), corrections[places]
+    if common.bit_length() > _LONGEST_DENOMINATOR:  # the fractions stay apart, as squares of binomials
+        common, wholes = fmpz(1), np.array([fmpq(c.floor()) for c in amounts])
+        parts = dict(zip(zip(upper[places], lower[places], strict=True), amounts - wholes, strict=True))
+        diagonal = [len(basis) + parts.pop((k, k), ZERO) for k in range(len(basis))]
+        loose = [times(squares_in(basis, dominant_vectors(diagonal, parts) or []), unit)]
+        entries[upper == lower] -= len(basis)
+        amounts = wholes
+    entries *= int(common)
+    entries[places] += np.array([int(c) for c in amounts * common], dtype=object)
+    matrix = np.empty((len(basis), len(basis)), dtype=object)
+    matrix[upper, lower] = matrix[lower, upper] = entries
+    squares = definite_squares(matrix, unit / common, basis, margin / 2)
+    return None if squares is None else [squares, *loose]
 
 
 def _weighted(relaxation: Relaxation, condition: Condition, weights: Mapping[int, fmpq]) -> Iterator[Piece]:

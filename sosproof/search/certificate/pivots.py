@@ -6,7 +6,6 @@ combination of pivots, found exactly by substitution. A block that holds a pivot
 
 from __future__ import annotations
 
-from collections import defaultdict
 from functools import cached_property
 
 import numpy as np
@@ -14,12 +13,14 @@ from flint import fmpq, fmpq_mat
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import connected_components
 
-from sosproof.algebra import Monomial, Polynomial
+from sosproof.algebra import Polynomial
 from sosproof.algebra.polynomial import ZERO
 from sosproof.moments.assembly import Assembly
 from sosproof.moments.parts import Block, Condition, MatrixBlock
 from sosproof.moments.reduction import Reduction
 from sosproof.sdp.program import Floats, Integers, triangle
+from sosproof.search.certificate.exact_rows import Entries, ExactRows, Rationals
+from sosproof.search.exact.lattice import IntegerRows
 
 _LARGEST_TANGLE = 2_000_000  # entries of a dense system for moments that no row has to itself
 
@@ -32,17 +33,16 @@ def _reluctance(part: Condition) -> int:
 
 
 class Pivots:
-    def __init__(self, assembly: Assembly, reduction: Reduction) -> None:
-        self.assembly, self.reduction = assembly, reduction
-        matrix = assembly.matrix
-        self.owner = np.zeros(matrix.shape[0], dtype=np.int64)
-        for number, span in enumerate(assembly.rows):
-            self.owner[span] = number
+    def __init__(self, assembly: Assembly, reduction: Reduction, dependent: Integers | None = None) -> None:
+        """The `dependent` moments need no pivot: if all the others are right, so are they."""
+        self.assembly, self.exact = assembly, ExactRows(assembly, reduction)
+        matrix, self.owner = assembly.matrix, self.exact.owner
         reluctance = np.array([_reluctance(part) for part in assembly.parts])[self.owner]
         reluctance[: assembly.cones.zero] = 0
         sizes, pattern = abs(matrix), (matrix != 0).astype(float)
         totals, numbers = sizes.sum(axis=1), np.arange(matrix.shape[1])
         waiting = np.ones(matrix.shape[1])
+        waiting[[] if dependent is None else dependent] = 0
         self._steps: list[tuple[Integers, Integers]] = []  # rows and their moments, in rounds
         while len(rows := np.flatnonzero(pattern @ waiting == 1)):
             rows = rows[reluctance[rows] == reluctance[rows].min()]
@@ -96,45 +96,31 @@ class Pivots:
             weights[self.assembly.rows[number]] = np.equal(*triangle(block.order)[:2])
         return weights
 
-    def place(self, row: int) -> tuple[int, tuple[int, ...]]:
-        """The number of a row's part, and the row's position in it."""
-        number = int(self.owner[row])
-        part, offset = self.assembly.parts[number], row - self.assembly.rows[number].start
-        if isinstance(part, Block | MatrixBlock):
-            upper, lower, _ = triangle(part.order)
-            return number, (int(upper[offset]), int(lower[offset]))
-        return number, (offset,)
+    def corrections(self, target: Polynomial, unit: fmpq, weights: IntegerRows) -> Rationals | None:
+        """What to add to the pivots' weights so that the rows sum to `target/unit` modulo the rules."""
+        if (left := self.exact.shortfall(target, unit, weights)) is None:
+            return None
+        corrections = np.full(len(weights), ZERO)
+        steps = [(*step, _by_elimination) for step in self._tangles]
+        for rows, moments, solve in steps + [(*step, _by_division) for step in reversed(self._steps)]:
+            entries = self.exact.entries(rows)
+            if entries is None or (amounts := solve(entries, moments, left[moments])) is None:
+                return None
+            corrections[rows] = amounts
+            np.subtract.at(left, entries.moments, amounts[entries.rows] * entries.values)
+        return None if left.any() else corrections
 
-    def _entry(self, row: int) -> Polynomial:
-        number, position = self.place(row)
-        return self._normal(self.assembly.parts[number].entry(*position))
 
-    def _normal(self, p: Polynomial) -> Polynomial:
-        return self.assembly.ring.frame.inward(self.reduction.remainder(p) if self.reduction.rules else p)
+def _by_division(entries: Entries, moments: Integers, wanted: Rationals) -> Rationals | None:
+    """Each row has one of the moments, unless that was only rounding noise in the matrix."""
+    is_own, divisors = entries.moments == moments[entries.rows], np.zeros(len(moments), dtype=object)
+    divisors[entries.rows[is_own]] = entries.values[is_own]
+    return wanted / divisors if divisors.all() else None
 
-    def combination(self, error: Polynomial) -> dict[int, fmpq] | None:
-        """Weights of pivots whose entries sum to `error` modulo the rules, if there are any."""
-        ring = self.assembly.ring
-        labels = ring.powers(self.assembly.index.monomials)
-        left: dict[Monomial, fmpq] = defaultdict(fmpq, self._normal(error).terms)
-        weights: dict[int, fmpq] = {}
 
-        def take(row: int, entry: Polynomial, weight: fmpq) -> None:
-            weights[row] = weight
-            for m, c in entry.terms.items():
-                left[m] -= weight * c
-
-        for rows, moments in self._tangles:
-            entries, wanted = [self._entry(row) for row in rows.tolist()], [labels[k] for k in moments]
-            system = fmpq_mat([[entry.terms.get(m, ZERO) for entry in entries] for m in wanted])
-            solution = system.solve(fmpq_mat([[left[m]] for m in wanted])).entries()
-            for row, entry, weight in zip(rows.tolist(), entries, solution, strict=True):
-                take(row, entry, weight)
-        for rows, moments in reversed(self._steps):
-            for row, moment in zip(rows.tolist(), moments.tolist(), strict=True):
-                if amount := left[labels[moment]]:
-                    entry = self._entry(row)
-                    if labels[moment] not in entry.terms:  # it was rounding noise in the matrix
-                        return None
-                    take(row, entry, amount / entry.terms[labels[moment]])
-        return None if any(left.values()) else weights
+def _by_elimination(entries: Entries, moments: Integers, wanted: Rationals) -> Rationals | None:
+    place, system = {m: k for k, m in enumerate(moments.tolist())}, fmpq_mat(len(moments), len(moments))
+    for row, moment, value in zip(*(column.tolist() for column in entries), strict=True):
+        if moment in place:
+            system[place[moment], row] = value
+    return np.array(system.solve(fmpq_mat(len(wanted), 1, wanted.tolist())).entries())
