@@ -10,12 +10,12 @@ import numpy as np
 from scipy import sparse
 
 from sosproof.algebra import Polynomial
-from sosproof.moments.batch import Batch, Monomials, stacked
+from sosproof.moments.batch import Batch, Monomials, ranges, stacked
 from sosproof.moments.parts import UNIT, Block, Condition, Expander, Expectations, MatrixBlock, Multiples
 from sosproof.moments.reading import Polynomials
 from sosproof.moments.size import ProgramSize
 from sosproof.moments.space import MomentIndex, Ring
-from sosproof.sdp import Cones, triangle
+from sosproof.sdp import Cones, triangle, triangle_size
 
 _ZERO, _NONNEGATIVE, _PSD = range(3)
 
@@ -28,6 +28,10 @@ def _cone(part: Condition) -> int:
         if isinstance(part, Multiples) or (isinstance(part, Expectations) and part.equal)
         else _NONNEGATIVE
     )
+
+
+def _row_count(part: Condition) -> int:
+    return triangle_size(part.order) if isinstance(part, Block | MatrixBlock) else part.count
 
 
 class Assembly:
@@ -46,20 +50,22 @@ class Assembly:
     ) -> None:
         expander = Expander(ring)
         self.ring, self.parts = ring, list(parts)
-        batches = [part.entries(expander) for part in parts]
+        blocks = [part for part in parts if isinstance(part, Block)]
+        others = [part for part in parts if not isinstance(part, Block)]
+        batches = [expander.blocks(blocks)] if blocks else []
+        batches += [part.entries(expander) for part in others]
         entries = ring.reduced(Batch.concatenate(batches))
         self.index = MomentIndex(ring, stacked([entries.monomials, *extra]))
         if open_equalities:
             multiples = [Multiples(h, _multipliers(self.index, h)) for h in open_equalities]
             self.parts += multiples
-            batches += [part.entries(expander) for part in multiples]
-            added = ring.reduced(Batch.concatenate(batches[len(parts) :]))
+            added = ring.reduced(Batch.concatenate([part.entries(expander) for part in multiples]))
             entries = Batch.concatenate([entries, added])
             if not self.index.find(added.monomials)[1].all():
                 self.index = MomentIndex(ring, stacked([self.index.monomials, added.monomials]))
 
         kinds = np.array([_cone(part) for part in self.parts], dtype=int)
-        counts = np.array([batch.count for batch in batches], dtype=int)
+        counts = np.array([_row_count(part) for part in self.parts], dtype=int)
         order = np.argsort(kinds, kind="stable")
         starts = np.empty_like(counts)
         starts[order] = np.cumsum(counts[order]) - counts[order]
@@ -70,7 +76,9 @@ class Assembly:
         self.cones = Cones(
             int(counts[kinds == _ZERO].sum()), int(counts[kinds == _NONNEGATIVE].sum()), psd=psd
         )
-        places = np.arange(entries.count) + np.repeat(starts - np.cumsum(counts) + counts, counts)
+        expanded = np.argsort([not isinstance(part, Block) for part in self.parts], kind="stable")
+        owners, within = ranges(counts[expanded])
+        places = starts[expanded][owners] + within
         scale = np.concatenate([np.ones(self.cones.linear), *(triangle(k)[2] for k in psd)])
         self.matrix: sparse.csr_array = self.index.rows(entries.summed(places, entries.count).scaled(scale))
 

@@ -55,7 +55,7 @@ def stacked(parts: Sequence[Monomials]) -> Monomials:
     return rows
 
 
-def _ranges(lengths: Integers) -> tuple[Integers, Integers]:
+def ranges(lengths: Integers) -> tuple[Integers, Integers]:
     """For runs of the given lengths laid end to end: each place's run, and its position within it."""
     runs = np.repeat(np.arange(len(lengths)), lengths)
     return runs, np.arange(len(runs)) - (np.cumsum(lengths) - lengths)[runs]
@@ -95,7 +95,7 @@ class Batch:
         """The products `self[left[k]] * other[right[k]]`."""
         (order, starts, lengths), (other_order, other_starts, other_lengths) = self._layout, other._layout
         widths = other_lengths[right]
-        owners, place = _ranges(lengths[left] * widths)
+        owners, place = ranges(lengths[left] * widths)
         mine, theirs = np.divmod(place, widths[owners])
         mine, theirs = order[starts[left][owners] + mine], other_order[other_starts[right][owners] + theirs]
         monomials = np.concatenate([self.monomials[mine], other.monomials[theirs]], axis=1)

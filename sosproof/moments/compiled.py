@@ -16,6 +16,7 @@ from sosproof import sdp
 from sosproof.algebra.files import PathLike, write_atomically
 from sosproof.algebra.numbers import require_positive
 from sosproof.moments.assembly import Assembly
+from sosproof.moments.batch import Batch
 from sosproof.moments.distribution import PseudoDistribution
 from sosproof.moments.dual import Dual
 from sosproof.moments.errors import BeyondDegree, Infeasible, SolverFailure, Unbounded
@@ -40,13 +41,20 @@ class CompiledProgram:
     Its variables are the moments, without E[1] where that is 1, then one for each `norm` or `largest`.
     """
 
-    def __init__(self, program: MomentProgram, assembly: Assembly, is_pruned: bool = False) -> None:
+    def __init__(
+        self,
+        program: MomentProgram,
+        assembly: Assembly,
+        is_pruned: bool = False,
+        objective_rows: sparse.csr_array | None = None,  # where they are known, to spare expanding them
+    ) -> None:
         self.program, self.assembly, self.is_pruned = program, assembly, is_pruned
         self.index, self.reduction = assembly.index, program.reduction
         self.minimized = signed_for_minimizing(program.objective, program.maximizes)
         try:
             self.normalization = self.index.rows_of([program.normalization])
-            rows = self.index.rows(self.index.ring.reduced(self.minimized.batch(self.index.ring)))
+            if (rows := objective_rows) is None:
+                rows = self.index.rows(self.index.ring.reduced(self.minimized.batch(self.index.ring)))
         except BeyondDegree as error:
             raise BeyondDegree(f"in the objective or normalisation, {error}") from None
         ends = np.cumsum([1, *(len(term.polynomials) for term in self.minimized.convex)])
@@ -121,12 +129,14 @@ class CompiledProgram:
     @property
     def _wanted(self) -> Integers:
         """The moments in the objective and the normalisation."""
-        return np.union1d(self.objective_rows.indices, self.normalization.indices)
+        return np.flatnonzero(np.bincount(np.r_[self.objective_rows.indices, self.normalization.indices]))
 
     def with_parts(self, parts: Sequence[Condition]) -> CompiledProgram:
         """The same objective over a weaker relaxation of the same system."""
         assembly = Assembly(self.index.ring, parts, extra=[self.index.monomials[self._wanted]])
-        return CompiledProgram(self.program, assembly, is_pruned=True)
+        rows = self.objective_rows.tocoo()
+        terms = Batch(rows.shape[0], rows.row, self.index.monomials[rows.col], rows.data)
+        return CompiledProgram(self.program, assembly, True, assembly.index.rows(terms))
 
     def split(self, rounds: int | None = None) -> CompiledProgram:
         """With the blocks that term sparsity gives. Without a limit on `rounds`, the bound is the same."""

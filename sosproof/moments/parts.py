@@ -1,6 +1,7 @@
 """The symbolic parts of a moment program: families of polynomials whose pseudo-expectations lie in a cone.
 
-Each part gives all its `entries` at once in floating point, and any one `entry` exactly.
+Each part gives all its `entries` at once in floating point (blocks do so together, through an `Expander`),
+and any one `entry` exactly.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from sosproof.algebra import Polynomial
 from sosproof.algebra.atoms import monomial_product
 from sosproof.algebra.numbers import binary_exponent
 from sosproof.kernel.messages import brief
-from sosproof.moments.batch import Batch
+from sosproof.moments.batch import Batch, ranges
 from sosproof.moments.frame import Frame
 from sosproof.moments.reading import Polynomials
 from sosproof.moments.size import ProgramSize
@@ -34,24 +35,34 @@ class Expander:
     def __init__(self, ring: Ring) -> None:
         self.ring = ring
         self._batches: dict[Polynomials, Batch] = {}
-        self._grams: dict[tuple[Polynomials, int], Batch] = {}
 
     def batch(self, polynomials: Polynomials) -> Batch:
         if polynomials not in self._batches:
             self._batches[polynomials] = self.ring.batch(polynomials)
         return self._batches[polynomials]
 
-    def gram(self, basis: Polynomials, components: int) -> Batch:
-        """The upper triangle of the inner products of vectors that are laid end to end in `basis`."""
-        if (basis, components) not in self._grams:
-            batch = self.batch(basis)
-            rows, columns, _ = triangle(len(basis) // components)
-            left, right = (
-                np.add.outer(k * components, np.arange(components)).ravel() for k in (rows, columns)
-            )
-            entries = np.repeat(np.arange(len(rows)), components)
-            self._grams[basis, components] = batch.times(batch, left, right).summed(entries, len(rows))
-        return self._grams[basis, components]
+    def blocks(self, blocks: Sequence[Block]) -> Batch:
+        """The entries of all of them in turn, by one product of batches: there may be many thousands."""
+        bases = list(dict.fromkeys((block.basis, block.components) for block in blocks))
+        elements = self.ring.batch(p for basis, _ in bases for p in basis)
+        lengths, widths = np.array([(len(basis), width) for basis, width in bases]).T
+        triangles = [triangle(order) for order in (lengths // widths).tolist()]
+        sizes = np.array([len(rows) for rows, _, _ in triangles])
+        entries, components = ranges(np.repeat(widths, sizes))
+        homes = np.repeat(np.arange(len(bases)), sizes)[entries]
+        starts = (np.cumsum(lengths) - lengths)[homes] + components
+        left, right = (
+            starts + np.concatenate([places[side] for places in triangles])[entries] * widths[homes]
+            for side in (0, 1)
+        )
+        grams = elements.times(elements, left, right).summed(entries, int(sizes.sum()))
+        if len(bases) == len(blocks) and not any(block.factors for block in blocks):
+            return grams
+        numbers = {basis: k for k, basis in enumerate(bases)}
+        own = np.array([numbers[block.basis, block.components] for block in blocks])
+        owners, places = ranges(sizes[own])
+        multipliers = self.ring.batch(block.multiplier for block in blocks)
+        return grams.times(multipliers, (np.cumsum(sizes) - sizes)[own][owners] + places, owners)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +82,7 @@ class Block:
 
     @property
     def multiplier(self) -> Polynomial:
-        return reduce(mul, self.factors, UNIT)
-
-    def entries(self, expander: Expander) -> Batch:
-        entries = expander.gram(self.basis, self.components)
-        return entries.outer(expander.batch((self.multiplier,))) if self.factors else entries
+        return reduce(mul, self.factors) if self.factors else UNIT
 
     def entry(self, i: int, j: int) -> Polynomial:
         width = self.components

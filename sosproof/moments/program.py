@@ -295,7 +295,7 @@ class MomentProgram:
         compiled = CompiledProgram(self.copy(), assembly)
         if self.term_sparsity:
             split = compiled.split(None if self.term_sparsity is True else self.term_sparsity)
-            return CompiledProgram(compiled.program, split.assembly)
+            return CompiledProgram(compiled.program, split.assembly, objective_rows=split.objective_rows)
         return compiled
 
     def to_picos(self) -> PicosModel:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import combinations, count
+from itertools import combinations
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -55,33 +57,54 @@ def split_by_terms(assembly: Assembly, wanted: Integers, rounds: int | None) -> 
     TSSOS. The result is None if nothing splits.
     """
     pattern = abs(assembly.matrix)
+    first, second, elements = _elements(assembly, Block)
+    count, in_block = max((own.stop for own in elements.values()), default=0), first >= 0
     support = np.isin(np.arange(pattern.shape[1]), wanted)
-    in_use = np.ones(pattern.shape[0], dtype=bool)
+    in_use, is_multiple = first == second, np.zeros(len(first), dtype=bool)
+    for part, rows in zip(assembly.parts, assembly.rows, strict=True):
+        if isinstance(part, Multiples):
+            in_use[rows], is_multiple[rows] = [m.is_constant for m in part.multipliers], True
+    done, before = 0, None
+    while before is None or (done != rounds and not np.array_equal(before, in_use)):
+        support |= pattern.T @ in_use > 0
+        touched, before, done = pattern @ support > 0, in_use.copy(), done + 1
+        edges = first[touched & in_block], second[touched & in_block]
+        graph = sparse.coo_array((np.ones(len(edges[0])), edges), (count, count))
+        labels = connected_components(graph, directed=False)[1]
+        in_use[in_block] = labels[first[in_block]] == labels[second[in_block]]
+        in_use[is_multiple] = touched[is_multiple]
+    if in_use.all():
+        return None
+    parts: list[Condition] = []
     for part, rows in zip(assembly.parts, assembly.rows, strict=True):
         if isinstance(part, Block):
-            in_use[rows] = np.equal(*triangle(part.order)[:2])
+            components = defaultdict(list)
+            for place, label in enumerate(labels[elements[part]].tolist()):
+                components[label].append(place)
+            parts += map(part.restricted, components.values())
         elif isinstance(part, Multiples):
-            in_use[rows] = [m.is_constant for m in part.multipliers]
-    for done in count(1):
-        support |= pattern.T @ in_use > 0
-        touched, before = pattern @ support > 0, in_use.copy()
-        parts: list[Condition] = []
-        for part, rows in zip(assembly.parts, assembly.rows, strict=True):
-            if isinstance(part, Block):
-                upper, lower, _ = triangle(part.order)
-                edges = upper[touched[rows]], lower[touched[rows]]
-                graph = sparse.coo_array((np.ones(len(edges[0])), edges), (part.order, part.order))
-                number, labels = connected_components(graph, directed=False)
-                in_use[rows] = labels[upper] == labels[lower]
-                parts += [part.restricted(np.flatnonzero(labels == k).tolist()) for k in range(number)]
-            elif isinstance(part, Multiples):
-                in_use[rows] = touched[rows]
-                parts.append(part.restricted(np.flatnonzero(touched[rows]).tolist()))
-            else:
-                parts.append(part)
-        if done == rounds or np.array_equal(before, in_use):
-            break
-    return None if in_use.all() else parts
+            parts.append(part.restricted(np.flatnonzero(in_use[rows]).tolist()))
+        else:
+            parts.append(part)
+    return parts
+
+
+def _elements(assembly: Assembly, kinds: Any) -> tuple[Integers, Integers, dict[Condition, slice]]:
+    """The two elements that each row belongs to, and each part's elements. Rows of other kinds have -1.
+
+    An element is a member of a block's basis, or one of some products.
+    """
+    first, second = np.full((2, assembly.matrix.shape[0]), -1)
+    elements: dict[Condition, slice] = {}
+    total = 0
+    for part, rows in zip(assembly.parts, assembly.rows, strict=True):
+        if isinstance(part, Block | Products) and isinstance(part, kinds):
+            size = part.order if isinstance(part, Block) else part.count
+            upper, lower = triangle(size)[:2] if isinstance(part, Block) else (np.arange(size),) * 2
+            first[rows], second[rows] = total + upper, total + lower
+            elements[part] = slice(total, total + size)
+            total += size
+    return first, second, elements
 
 
 def without_idle_rows(assembly: Assembly, wanted: Integers) -> list[Condition] | None:
@@ -91,22 +114,11 @@ def without_idle_rows(assembly: Assembly, wanted: Integers) -> list[Condition] |
     This diagonal test of Löfberg's leaves no monomial outside half the Newton polytope.
     """
     matrix = assembly.matrix
-    first, second = np.full((2, matrix.shape[0]), -1)  # the elements that a row belongs to; -1 always stays
-    elements: dict[Condition, range] = {}
-    total = 0
-    for part, rows in zip(assembly.parts, assembly.rows, strict=True):
-        if isinstance(part, Block | Products):
-            size = part.order if isinstance(part, Block) else part.count
-            upper, lower = (
-                triangle(size)[:2] if isinstance(part, Block) else (np.arange(size), np.arange(size))
-            )
-            first[rows], second[rows] = total + upper, total + lower
-            elements[part] = range(total, total + size)
-            total += size
+    first, second, elements = _elements(assembly, Block | Products)
     diagonal = (first == second) & (first >= 0)
     positive, negative = (matrix > 0).astype(float), (matrix < 0).astype(float)
     pattern, free = positive + negative, ~np.isin(np.arange(matrix.shape[1]), wanted)
-    kept = np.ones(total + 1, dtype=bool)
+    kept = np.ones(first.max(initial=0) + 2, dtype=bool)  # the last is for -1, which always stays
     while True:
         alive = kept[first] & kept[second]
         one_sign = (positive.T @ alive == 0) | (negative.T @ alive == 0)
