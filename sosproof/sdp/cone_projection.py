@@ -1,0 +1,147 @@
+"""The nearest point in a product of cones, for methods that need it at every step.
+
+Blocks of one order share a stacked `eigh`. A large block follows the few eigenvectors on the small side of
+its spectrum from one call to the next, which costs a few thin matrix products.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from math import sqrt
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from sosproof.sdp.program import Cones, Floats, Integers, triangle, triangle_size
+
+_LARGE_ORDER = 48  # below it, a whole decomposition costs less than the calls of a subspace step
+_WIDEST_SHARE = 0.3  # of the order; a step on a wider subspace is no quicker than a whole decomposition
+_SPARE_VECTORS, _SPARE_SHARE = 4, 0.15  # beyond the positive ones, to see the next eigenvalues coming
+_STEPS_PER_DECOMPOSITION = 40  # then the preconditioner is stale; a whole one costs about ten steps
+_RIDGE = 1e-10  # on the unit diagonal of the residuals' Gram matrix, which is singular once they converge
+
+
+class ConeProjection:
+    """Call it on a vector in the layout of `cones`.
+
+    With `tracking`, large blocks start from the eigenvectors of the call before. The result is then in the
+    cones, but is the nearest point only in the limit of vectors that change slowly.
+    """
+
+    def __init__(self, cones: Cones) -> None:
+        self.cones = cones
+        starts: dict[int, list[int]] = defaultdict(list)
+        self._large: list[tuple[slice, _LargeBlock]] = []
+        for rows, order in zip(cones.psd_slices, cones.psd, strict=True):
+            if order >= _LARGE_ORDER:
+                self._large.append((rows, _LargeBlock(order)))
+            else:
+                starts[order].append(rows.start)
+        self._stacks = [_Stack(order, np.array(firsts)) for order, firsts in starts.items()]
+
+    @property
+    def can_track(self) -> bool:
+        return bool(self._large)
+
+    def __call__(self, vector: Floats, tracking: bool = False) -> Floats:
+        cones, nearest = self.cones, np.empty_like(vector)
+        nearest[: cones.zero] = 0
+        nearest[cones.zero : cones.linear] = vector[cones.zero : cones.linear].clip(min=0)
+        for rows in cones.second_order_slices:
+            nearest[rows] = _in_second_order_cone(vector[rows])
+        for stack in self._stacks:
+            nearest[stack.rows] = stack.positive_parts(vector)
+        for rows, block in self._large:
+            nearest[rows] = block.positive_part(vector[rows], tracking)
+        return nearest
+
+
+def _in_second_order_cone(vector: Floats) -> Floats:
+    top, length = vector[0], float(np.linalg.norm(vector[1:]))
+    if length <= abs(top):
+        return vector * float(top > 0)
+    return np.asarray((top + length) / 2 * np.r_[1, vector[1:] / length])
+
+
+class _Stack:
+    """The small blocks of one order."""
+
+    def __init__(self, order: int, starts: Integers) -> None:
+        upper, lower, self._scales = triangle(order)
+        places = np.empty((order, order), dtype=np.int64)
+        places[upper, lower] = places[lower, upper] = np.arange(len(upper))
+        self.rows = starts[:, None] + np.arange(len(upper))
+        self._square_rows, self._unscaling = starts[:, None, None] + places, 1 / self._scales[places]
+        self._packing = upper * order + lower
+
+    def positive_parts(self, vector: Floats) -> Floats:
+        values, vectors = np.linalg.eigh(vector[self._square_rows] * self._unscaling)
+        parts = (vectors * values.clip(min=0)[:, None, :]) @ vectors.mT
+        return np.asarray(parts.reshape(len(parts), -1)[:, self._packing] * self._scales)
+
+
+class _LargeBlock:
+    """The positive part of a packed matrix. It works on the lower triangle, times the square root of 2."""
+
+    def __init__(self, order: int) -> None:
+        self._order, self._steps_left = order, 0
+        self._diagonal = triangle_size(order) - np.cumsum(np.arange(1, order + 1))
+
+    def positive_part(self, packed: Floats, tracking: bool) -> Floats:
+        matrix, _ = lapack.dtpttr(self._order, packed, uplo="L")
+        matrix[np.diag_indices(self._order)] *= sqrt(2)
+        found = self._refined(matrix) if tracking and self._steps_left else None
+        values, vectors = found or self._decomposed(matrix)
+        rank = int(np.count_nonzero(values > 0))
+        self._basis = vectors[:, : _width(rank)]
+        if _width(rank) > _WIDEST_SHARE * self._order:
+            self._steps_left = 0
+        if rank:
+            square = blas.dsyrk(1.0, vectors[:, :rank] * np.sqrt(values[:rank]), lower=1)
+            part: Floats = lapack.dtrttp(square, uplo="L")[0]
+            part[self._diagonal] /= sqrt(2)
+        else:
+            part = np.zeros_like(packed)
+        return part if self._side > 0 else packed + part
+
+    def _decomposed(self, matrix: Floats) -> tuple[Floats, Floats]:
+        """All the eigenpairs of the matrix or its negative, whichever has fewer positive; largest first."""
+        values, vectors = np.linalg.eigh(matrix)
+        self._side = 1.0 if values[self._order // 2] <= 0 else -1.0
+        values, vectors = (values[::-1], vectors[:, ::-1]) if self._side > 0 else (-values, vectors)
+        self._old_values, self._old_vectors = values, vectors.astype(np.float32)
+        self._steps_left = _STEPS_PER_DECOMPOSITION
+        return values, vectors
+
+    def _refined(self, matrix: Floats) -> tuple[Floats, Floats] | None:
+        """A step of the block Davidson method from the last eigenvectors. None if it breaks down."""
+        self._steps_left -= 1
+        basis, width = self._basis, self._basis.shape[1]
+        image = blas.dsymm(self._side, matrix, basis, lower=1)
+        inner = basis.T @ image
+        fresh = self._preconditioned(image - basis @ inner, inner.diagonal())
+        for ridge in (_RIDGE, 0):  # Cholesky QR, twice, as one pass leaves it far from orthogonal
+            fresh -= basis @ (basis.T @ fresh)
+            gram = fresh.T @ fresh
+            gram.flat[:: width + 1] *= 1 + ridge
+            factor, is_singular = lapack.dpotrf(gram)
+            if is_singular:
+                return None
+            fresh = blas.dtrsm(1.0, factor, fresh, side=1)
+        small = np.zeros((2 * width, 2 * width))
+        small[:width, :width], small[width:, :width] = inner, fresh.T @ image
+        small[width:, width:] = fresh.T @ blas.dsymm(self._side, matrix, fresh, lower=1)
+        values, vectors = np.linalg.eigh(small)
+        kept = vectors[:, ::-1][:, : _width(int(np.count_nonzero(values > 0)))]
+        return values[::-1], basis @ kept[:width] + fresh @ kept[width:]
+
+    def _preconditioned(self, residuals: Floats, estimates: Floats) -> Floats:
+        """Each times the inverse of (its eigenvalue - the matrix that was last decomposed), made definite."""
+        edge = max(abs(self._old_values[len(estimates)]), abs(estimates[-1])) or 1.0
+        gaps = estimates.clip(min=0) / edge + (-self._old_values / edge).clip(min=1)[:, None]
+        spectral = self._old_vectors.T @ (residuals / edge).astype(np.float32)
+        return np.asarray(self._old_vectors @ (spectral / gaps).astype(np.float32), dtype=float)
+
+
+def _width(rank: int) -> int:
+    return rank + _SPARE_VECTORS + int(_SPARE_SHARE * rank)
