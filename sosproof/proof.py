@@ -5,20 +5,21 @@ The rules and the renderers are imported when they are first asked for, so that 
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
-
-import networkx
+from typing import TYPE_CHECKING, Any, cast
 
 from sosproof import writing
-from sosproof.algebra.allowance import memory_allowance
+from sosproof.algebra.allowance import collector_paused, memory_allowance
 from sosproof.algebra.bounds import current_limits
 from sosproof.algebra.files import PathLike, read_text
-from sosproof.kernel import Theorem
+from sosproof.kernel import Step, Theorem, add, note
 from sosproof.kernel.messages import brief
 from sosproof.kernel.reader import Migration, theorems_of
+
+if TYPE_CHECKING:
+    import networkx
 
 
 class Proof(Theorem):
@@ -30,6 +31,8 @@ class Proof(Theorem):
     @cached_property
     def graph(self) -> networkx.DiGraph:
         """The steps, numbered as in the saved file, with an edge from each premise to its use."""
+        import networkx
+
         number = {step: k for k, step in enumerate(self.steps)}
         graph = networkx.DiGraph()
         for step, k in number.items():
@@ -96,21 +99,31 @@ class Proof(Theorem):
         return fragment(self)
 
 
+@dataclass(frozen=True)
+class Derivation:
+    """A proof's steps without its statement, which is long to send to a caller that has it already."""
+
+    roots: tuple[Step, ...]
+    domains: tuple[Step, ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # They travel as the inputs of a note on 0 == 0, so the kernel checks each again on arrival.
+        return _derivation, (Proof(note(add([]), *self.roots, *self.domains)), len(self.roots))
+
+
+def _derivation(carrier: Proof, roots: int) -> Derivation:
+    steps = carrier.root.premises[1:]
+    return Derivation(steps[:roots], steps[roots:])
+
+
 def load(path: PathLike, migration: Migration | None = None) -> list[Proof]:
     """Check a proof file and return all of its theorems."""
     return loads(read_text(path), migration)
 
 
 def loads(text: str, migration: Migration | None = None) -> list[Proof]:
-    # Replay makes no garbage cycles, and the collector's passes would grow with the number of steps.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        with memory_allowance(current_limits().memory, len(text)):
-            return theorems_of(text, Proof, migration)
-    finally:
-        if was_collecting:
-            gc.enable()
+    with collector_paused(), memory_allowance(current_limits().memory, len(text)):
+        return theorems_of(text, Proof, migration)
 
 
 def loads_one(text: str) -> Proof:

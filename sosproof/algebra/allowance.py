@@ -4,6 +4,7 @@ The algebra's loops call `check_allowances`, so a job is stopped from within, in
 system. An allowance can only stop a job: it plays no part in a verdict.
 """
 
+import gc
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -87,6 +88,18 @@ def unmetered() -> Iterator[None]:
         _current.reset(token)
         allowance.deadline += monotonic() - start
         allowance.room += 0 if held is None else max(0, _held() - held)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that builds many objects and no cycles, where each pass would take longer than the last."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def seconds_left() -> float:

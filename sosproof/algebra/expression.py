@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -21,9 +21,16 @@ from sosproof.algebra.substitution import average
 
 _PRECEDENCE = {"+": 1, "-": 2, "*": 3, "/": 3, "^": 4, "@": 3, "norm": 4}
 PLAIN_OPERATORS = frozenset({"number", "variable", "+", "*", "-", "/", "^", "E", "sqrt", "abs", "min", "max"})
+_LONG_SUM = 32  # terms; to keep the normal form of a shorter one would only take memory
 
 
-class Expression(NamedTuple):
+class _Node(NamedTuple):
+    operator: str
+    operands: tuple[Expression, ...] = ()
+    value: Any = None
+
+
+class Expression(_Node):
     """A tree whose `operator` is one of the following.
 
     `number` and `variable` (held in `value`); `+` and `*` (any number of operands); `-` (negation); `/`;
@@ -31,9 +38,7 @@ class Expression(NamedTuple):
     Any other is notation, which `algebra.notation` expands and prints.
     """
 
-    operator: str
-    operands: tuple[Expression, ...] = ()
-    value: Any = None
+    summed: tuple[Polynomial, list[Call]] | None = None  # a long sum keeps its normal form and its calls
 
     @staticmethod
     def of(p: Polynomial) -> Expression:
@@ -59,6 +64,13 @@ class Expression(NamedTuple):
             from sosproof.algebra.notation.expansion import expanded
 
             return expanded(self, calls)
+        if self.operator == "+" and len(self.operands) >= _LONG_SUM:
+            from sosproof.algebra.summing import sum_and_calls
+
+            total, met = self.summed = self.summed or sum_and_calls(self.operands)
+            if calls is not None:
+                calls += met
+            return total
         values = [operand.polynomial(calls) for operand in self.operands]
         match self.operator, values:
             case "+", _:
@@ -79,6 +91,16 @@ class Expression(NamedTuple):
                 return _called(self.operator, values, calls)
         raise InputError(f"{self.operator!r:.40} is no operator of {len(values)} operands")
 
+    @cached_property
+    def labels(self) -> list[tuple[str, Any]]:
+        """The operator and the value of each node, with few repeats."""
+        found, level = dict[tuple[str, int], Any](), [self]
+        while level:
+            check_allowances()
+            found |= {(e.operator, id(e.value)): e.value for e in level}
+            level = list({id(operand): operand for e in level for operand in e.operands}.values())
+        return [(operator, value) for (operator, _), value in found.items()]
+
     def walk(self) -> Iterator[Expression]:
         pending = [self]
         while pending:
@@ -89,7 +111,7 @@ class Expression(NamedTuple):
     @property
     def symbols(self) -> frozenset[Variable]:
         """The variables that are written, even in terms that cancel."""
-        return frozenset(v for node in self.walk() for v in getattr(node.value, "symbols", ()))
+        return frozenset(v for _, value in self.labels for v in getattr(value, "symbols", ()))
 
     @property
     def free_indices(self) -> set[str]:
@@ -101,7 +123,7 @@ class Expression(NamedTuple):
 
     @property
     def has_notation(self) -> bool:
-        return any(node.operator not in PLAIN_OPERATORS for node in self.walk())
+        return any(operator not in PLAIN_OPERATORS for operator, _ in self.labels)
 
     def later_terms(self, plus: str, minus: str) -> list[tuple[str, Expression]]:
         """The operands of a sum after the first, each with its sign taken out."""
@@ -119,12 +141,11 @@ class Expression(NamedTuple):
 
     @property
     def needs_indices(self) -> bool:
-        return any(node._needs_indices() for node in self.walk())
-
-    def _needs_indices(self) -> bool:
-        if self.operator == "variable":
-            return self.value.indices not in ((), ("i",))
-        return self.operator in ("E", "index") and self.value != "i"
+        return any(
+            value.indices not in ((), ("i",)) if operator == "variable" else value != "i"
+            for operator, value in self.labels
+            if operator in ("variable", "E", "index")
+        )
 
     def text(self, context: int, explicit: bool) -> str:
         """`explicit` writes indices out; otherwise `f` stands for `f[i]` and `E` averages over i."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import cache, cached_property, reduce
+from itertools import product
 from math import comb
 from numbers import Real
 from operator import index
@@ -26,6 +27,8 @@ ZERO, ONE = fmpq(0), fmpq(1)
 _NUMBERS = (int, fmpq, fmpz, Real, Decimal)
 # FLINT repays the conversion when each term meets many others, and its dense exponents are short.
 _PAIRS_FOR_FLINT, _MOST_ATOMS_FOR_FLINT = 8, 64
+_TERMS_BETWEEN_CHECKS = 64
+Term = tuple[Monomial, fmpq]
 
 
 class Polynomial:
@@ -35,7 +38,9 @@ class Polynomial:
     """
 
     def __init__(self, terms: Mapping[Monomial, fmpq]) -> None:
-        self.terms: Mapping[Monomial, fmpq] = {m: c for m, c in terms.items() if c}
+        self.terms: Mapping[Monomial, fmpq] = dict(terms)  # a copy need not hash the monomials again
+        if not all(terms.values()):
+            self.terms = {m: c for m, c in terms.items() if c}
 
     @staticmethod
     def of(value: Operand) -> Polynomial:
@@ -50,17 +55,27 @@ class Polynomial:
 
     @staticmethod
     def combination(parts: Iterable[tuple[fmpq, Polynomial]]) -> Polynomial:
+        return Polynomial.collected(term for weight, part in parts for term in part._terms_times(weight))
+
+    @staticmethod
+    def collected(terms: Iterable[Term], bulk: int = 1) -> Polynomial:
+        """The sum of the terms, within the limits. Each counts as `bulk` terms."""
         total: dict[Monomial, fmpq] = {}
         surely_within = 3 * current_limits().digits  # bits
-        for weight, part in parts:
-            if (bulk := bounds.term_bulk(weight.height_bits())) > 1:
-                require_within("terms", len(part.terms) * bulk)
-            for m, c in part.terms.items():
-                total[m] = value = total.get(m, ZERO) + weight * c
-                if value.height_bits() > surely_within:
-                    require_bits_within(value.height_bits())
-            require_within("terms", len(total))
+        for count, (m, c) in enumerate(terms, 1):
+            total[m] = c = c + earlier if (earlier := total.get(m)) else c
+            if c.height_bits() > surely_within:
+                require_bits_within(c.height_bits())
+            if not count % _TERMS_BETWEEN_CHECKS:
+                require_within("terms", len(total) * bulk)
+        require_within("terms", len(total) * bulk)
         return Polynomial(total)
+
+    def _terms_times(self, weight: fmpq) -> Iterable[Term]:
+        if weight is ONE:
+            return self.terms.items()
+        require_within("terms", len(self.terms) * bounds.term_bulk(weight.height_bits()))
+        return zip(self.terms, map(weight.__mul__, self.terms.values()), strict=True)
 
     @cached_property
     def atoms(self) -> frozenset[Atom]:
@@ -131,7 +146,7 @@ class Polynomial:
         return Polynomial(terms)
 
     def _times(self, other: Polynomial) -> Polynomial:
-        if len(self.terms) == 1 == len(other.terms):  # nearly every product in a long written sum
+        if len(self.terms) == 1 == len(other.terms):  # the commonest case, with less to check
             ((left, a),), ((right, b),) = self.terms.items(), other.terms.items()
             m = monomial_product(left, right)
             require_within("degree", sum([abs(e) for _, e in m]))
@@ -144,13 +159,8 @@ class Polynomial:
         is_large = is_large and len(self.atoms | other.atoms) <= _MOST_ATOMS_FOR_FLINT
         if is_large and all(e > 0 for p in (self, other) for m in p.terms for _, e in m):
             return self._times_in_flint(other, bulk)
-        total: dict[Monomial, fmpq] = {}
-        for left, a in self.terms.items():
-            for right, b in other.terms.items():
-                m = monomial_product(left, right)
-                total[m] = total.get(m, ZERO) + a * b
-            require_within("terms", len(total) * bulk)
-        return Polynomial(total)
+        crossed = product(self.terms.items(), other.terms.items())
+        return Polynomial.collected(((monomial_product(m, n), a * b) for (m, a), (n, b) in crossed), bulk)
 
     def _times_in_flint(self, other: Polynomial, bulk: int) -> Polynomial:
         """In slices, so that a product with too many terms is refused before it fills the memory."""

@@ -75,8 +75,8 @@ class Relation:
         indices = self.polynomial.free_indices.union(*(v.indices for v in self.symbols))
         if any(map(sort_of, indices)) or any(isinstance(v, Size) for v in self.symbols):
             return True
-        nodes = (node for side in self._sides or () if isinstance(side, Expression) for node in side.walk())
-        return any(n.operator not in PLAIN_OPERATORS or (n.operator == "E" and ":" in n.value) for n in nodes)
+        labels = (label for e in self._sides or () if isinstance(e, Expression) for label in e.labels)
+        return any(op not in PLAIN_OPERATORS or (op == "E" and ":" in value) for op, value in labels)
 
     @cached_property
     def stated(self) -> Written:

@@ -8,13 +8,12 @@ from operator import mul
 
 from flint import fmpq
 
-from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.atoms import BOUND, Atom, Average, Monomial, Variable, monomial
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.errors import InputError
 from sosproof.algebra.functions import Call, call
 from sosproof.algebra.indices import checked_index, index_in, sort_of
-from sosproof.algebra.polynomial import ONE, ZERO, Operand, Polynomial
+from sosproof.algebra.polynomial import ONE, Operand, Polynomial
 from sosproof.algebra.sets import Delta, Size
 
 # A sample variable's term is written at the variable's default indices: f[i] -> a[i] - E[a].
@@ -43,12 +42,7 @@ def map_atoms(p: Polynomial, image: Callable[[Atom], Polynomial]) -> Polynomial:
 
 
 def _map_monomials(p: Polynomial, image: Callable[[Monomial], Monomial]) -> Polynomial:
-    total: dict[Monomial, fmpq] = {}
-    for m, c in p.terms.items():
-        check_allowances()
-        mapped = image(m)
-        total[mapped] = total.get(mapped, ZERO) + c
-    return Polynomial(total)
+    return Polynomial.collected((image(m), c) for m, c in p.terms.items())
 
 
 def average(p: Operand, index: str = "i") -> Polynomial:

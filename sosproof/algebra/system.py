@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from sosproof.algebra.allowance import collector_paused
 from sosproof.algebra.atoms import Atom, Variable
 from sosproof.algebra.errors import InputError
 from sosproof.algebra.expression import Expression, natural_order
 from sosproof.algebra.notation.pseudo import is_hidden
 from sosproof.algebra.parsing.application import Function
+from sosproof.algebra.parsing.long_sums import Abridged, is_long
 from sosproof.algebra.parsing.scope import Declarations, Scope
-from sosproof.algebra.parsing.vectors import VectorReader
 from sosproof.algebra.polynomial import Polynomial
 from sosproof.algebra.relation import Hypothesis, Relation
 
@@ -62,6 +64,7 @@ class Reading:
     restrictions: Mapping[str, Mapping[str, bool]] = field(default_factory=dict)
 
 
+@collector_paused()
 def read(
     claim: Any = (),
     assume: Any = (),
@@ -98,26 +101,8 @@ def read(
             f"this needs fixed sizes, but {min(scope.sorts)} may be any size: write the entries out. "
             "Only `prove` and written proofs take vectors and index sets"
         )
-    trees = {
-        (item, start): scope.parse(item, start)
-        for group, start in zip(groups, ("relations", "relations", "expression"), strict=True)
-        for item in group
-        if _is_text(item)
-    }
-    scope.learn([(text, tree) for (text, _), tree in trees.items()])
-
-    def hypotheses(item: Any) -> list[Hypothesis]:
-        if _is_text(item):
-            return VectorReader(item, scope).hypotheses(trees[item, "relations"])
-        return [_as_hypothesis(item)]
-
-    def term(item: Any) -> Expression:
-        if _is_text(item):
-            return VectorReader(item, scope).term(trees[item, "expression"].children[0])
-        return item if isinstance(item, Expression) else Expression.of(Polynomial.of(item))
-
-    claims = [h for item in groups[0] for h in hypotheses(item)]
-    system = ConstraintSystem(tuple(dict.fromkeys(h for item in groups[1] for h in hypotheses(item))))
+    scope, claims, hypotheses, expressions = _read_texts(groups, scope)
+    system = ConstraintSystem(tuple(dict.fromkeys(hypotheses)))
     if shared := {v for c in claims for v in c.for_all} & {v for h in system for v in h.free_symbols}:
         raise InputError(f"the claim is for all {min(shared).name}, but a hypothesis mentions it; rename one")
     stated = [h.relation.polynomial for h in (*claims, *system)]
@@ -126,10 +111,45 @@ def read(
     return Reading(
         tuple(c.relation for c in claims),
         system,
-        tuple(map(term, groups[2])),
+        tuple(expressions),
         tuple(sorted(scope.variables.values(), key=natural_order)),
         sympy_reader.restricted_symbols() if sympy_reader else {},
     )
+
+
+_Parts = tuple[Scope, list[Hypothesis], list[Hypothesis], list[Expression]]
+
+
+def _read_texts(groups: list[list[Any]], scope: Scope) -> _Parts:
+    if any(_is_text(item) and is_long(item) for group in groups for item in group):
+        with suppress(InputError):  # an error is reported from the text as it was written
+            return _read_parts(groups, scope.copy(), abridging=True)
+    return _read_parts(groups, scope, abridging=False)
+
+
+def _read_parts(groups: list[list[Any]], scope: Scope, abridging: bool) -> _Parts:
+    texts = {item: Abridged(item, scope, abridging) for group in groups for item in group if _is_text(item)}
+    trees = {
+        (item, start): scope.parse(texts[item].text, start)
+        for group, start in zip(groups, ("relations", "relations", "expression"), strict=True)
+        for item in group
+        if _is_text(item)
+    }
+    left_out = [(text.text, text.names) for text in texts.values() if text.runs]
+    scope.learn([*((texts[item].text, tree) for (item, _), tree in trees.items()), *left_out])
+
+    def hypotheses(item: Any) -> list[Hypothesis]:
+        if _is_text(item):
+            return texts[item].reader().hypotheses(trees[item, "relations"])
+        return [_as_hypothesis(item)]
+
+    def term(item: Any) -> Expression:
+        if _is_text(item):
+            return texts[item].reader().term(trees[item, "expression"].children[0])
+        return item if isinstance(item, Expression) else Expression.of(Polynomial.of(item))
+
+    claims, assumed = ([h for item in group for h in hypotheses(item)] for group in groups[:2])
+    return scope, claims, assumed, list(map(term, groups[2]))
 
 
 def polynomial(value: Any, variables: Declarations = ()) -> Polynomial:

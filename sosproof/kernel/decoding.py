@@ -1,25 +1,12 @@
 """The algebra's objects from their JSON forms. A value of the wrong shape raises TypeError or ValueError."""
 
+from functools import cache
 from typing import Any, TypeVar
 
 from flint import fmpq
 
-from sosproof.algebra import (
-    FALSE,
-    Atom,
-    Average,
-    Call,
-    Delta,
-    Expression,
-    Hypothesis,
-    Monomial,
-    Polynomial,
-    Relation,
-    Size,
-    Variable,
-    rational,
-)
-from sosproof.algebra.atoms import monomial
+from sosproof.algebra import FALSE, Call, Delta, Expression, Hypothesis, Polynomial, Relation, Size, rational
+from sosproof.algebra.atoms import Atom, Average, Monomial, Variable, monomial
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.indices import checked_index
 from sosproof.algebra.polynomial import ONE
@@ -42,8 +29,9 @@ def natural(value: Any) -> int:
 class Decoder:
     def __init__(self, atom_records: Any, abbreviations: Any) -> None:
         self.atoms: list[Atom] = []
-        self.numbers: dict[str, fmpq] = {}
-        self.monomials: dict[str, Monomial] = {}
+        # A file repeats its small parts, so each is decoded once.
+        self.rational, self.leaf = cache(rational), cache(self._leaf)
+        self.factor, self.monomial = cache(self._factor), cache(self._monomial)
         for record in typed(atom_records, list):
             self.atoms.append(self._new_atom(typed(record, dict)))
         self.abbreviations: list[Any] = []
@@ -79,19 +67,17 @@ class Decoder:
         return atom if isinstance(atom := self.atom(number), Size) else typed(atom, Variable)
 
     def number(self, text: Any) -> fmpq:
-        if typed(text, str) not in self.numbers:
-            self.numbers[text] = rational(text)
-        return self.numbers[text]
+        return self.rational(typed(text, str))
 
-    def monomial(self, text: str) -> Monomial:
-        if text not in self.monomials:
-            pairs = [factor.partition("^") for factor in text.split()]
-            factors = [(self.atom(int(number)), int(power or 1)) for number, _, power in pairs]
-            require_within(
-                "degree", sum(abs(e) if isinstance(atom, Size) else natural(e) for atom, e in factors)
-            )
-            self.monomials[text] = monomial(factors)
-        return self.monomials[text]
+    def _factor(self, text: str) -> tuple[Atom, int]:
+        number, _, power = text.partition("^")
+        atom, exponent = self.atom(int(number)), int(power or 1)
+        return atom, exponent if isinstance(atom, Size) else natural(exponent)
+
+    def _monomial(self, text: str) -> Monomial:
+        factors = list(map(self.factor, text.split()))
+        require_within("degree", sum([abs(e) for _, e in factors]))
+        return monomial(factors)
 
     def polynomial(self, record: Any) -> Polynomial:
         terms = {self.monomial(m): self.number(c) for m, c in typed(record, dict).items()}
@@ -99,12 +85,14 @@ class Decoder:
             raise ValueError("a polynomial lists one monomial twice")
         return Polynomial(terms)
 
-    def expression(self, record: Any, depth: int = 1) -> Expression:
-        require_within("nesting", depth // 2)  # writing a relation down can add levels, as a^-1 does
+    def _leaf(self, record: str | int) -> Expression:
         if isinstance(record, str):
             return Expression("number", value=self.number(record))
-        if isinstance(record, int):
-            return Expression("variable", value=self.variable(record))
+        return Expression("variable", value=self.variable(record))
+
+    def expression(self, record: Any, depth: int = 1) -> Expression:
+        if type(record) in (int, str):
+            return self.leaf(record)
         operator, *rest = typed(record, list)
         if typed(operator, str) in ("number", "variable"):
             raise ValueError(f"{operator} is not an operator")
@@ -113,7 +101,9 @@ class Decoder:
             value = self.abbreviations[natural(rest.pop())] if operator == "named" else natural(rest.pop())
         elif operator in ("E", "sum", "index", "array"):
             value = self.variable(rest.pop()).symbol if operator == "array" else checked_index(rest.pop())
-        return Expression(operator, tuple([self.expression(part, depth + 1) for part in rest]), value)
+        require_within("nesting", (depth + bool(rest)) // 2)  # writing can add levels, as a^-1 does
+        operands = [self.leaf(e) if type(e) in (int, str) else self.expression(e, depth + 1) for e in rest]
+        return Expression(operator, tuple(operands), value)
 
     def relation(self, record: Any) -> Relation:
         if record == "false":

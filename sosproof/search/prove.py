@@ -13,7 +13,7 @@ from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.indices import sort_of
 from sosproof.algebra.parsing.scope import Declarations
 from sosproof.algebra.system import Reading, read
-from sosproof.proof import Proof
+from sosproof.proof import Derivation, Proof
 from sosproof.search.result import Result
 from sosproof.search.run import worker
 from sosproof.search.run.options import checked_options
@@ -51,7 +51,7 @@ def prove(
     if not reading.claims:
         raise InputError("there is no claim to prove")
     outcome = worker.run(
-        "sosproof.search.settle:settle",
+        "sosproof.search.settle:reply",
         reading,
         degree,
         time_limit=time_limit,
@@ -64,7 +64,7 @@ def prove(
     result = Result(
         reading.claims, reading.system, attempts=attempts, time_limit=time_limit, _program_of=again
     )
-    if isinstance(found, Proof):
+    if isinstance(found, Derivation):
         # The steps were checked as they arrived; here they are held against the caller's own statement.
         return replace(
             result, proof=Proof(found.roots, reading.claims, reading.system.hypotheses, found.domains)

@@ -9,7 +9,7 @@ from sosproof.algebra import Relation
 from sosproof.algebra.system import Reading
 from sosproof.kernel import Step
 from sosproof.moments import CompiledProgram
-from sosproof.proof import Proof
+from sosproof.proof import Derivation, Proof
 from sosproof.search.averages.search import decide, find_averaged_proof
 from sosproof.search.certificate.relaxation import Relaxation
 from sosproof.search.points.counterexample import Counterexample
@@ -36,6 +36,12 @@ def settle(reading: Reading, max_degree: int | None, budget: Budget) -> Proof | 
         roots.append(outcome)
     proof = Proof(roots, reading.claims, hypotheses, context.domains)
     return proof if max_degree is None or (proof.degree is not None and proof.degree <= max_degree) else None
+
+
+def reply(reading: Reading, max_degree: int | None, budget: Budget) -> Derivation | Counterexample | None:
+    """`settle`, for a caller that has the statement."""
+    found = settle(reading, max_degree, budget)
+    return Derivation(found.roots, found.domains) if isinstance(found, Proof) else found
 
 
 class _Reached(Exception):

@@ -26,6 +26,7 @@ _CONNECTIVES = {
     "and", "assume", "assuming", "but", "else", "exists", "for", "given", "if", "iff", "implies", "in", "is",
     "mod", "not", "or", "provided", "such", "then", "unless", "when", "whenever", "where", "with", "xor",
 }  # fmt: skip
+SPECIAL_WORDS = frozenset({"false", "forall", *_FUNCTIONS, *_CONNECTIVES})  # in either case
 # The parser is built once, so this is how its token pass learns of the functions in one text.
 function_called = ContextVar[Callable[[str], Function | None] | None]("function_called", default=None)
 
