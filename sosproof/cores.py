@@ -11,8 +11,6 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
-import flint
-
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _granted: ContextVar[int | None] = ContextVar("cores", default=None)
 
@@ -42,6 +40,8 @@ def granting(cores: int) -> Iterator[None]:
 @contextmanager
 def all_cores() -> Iterator[int]:
     """Let FLINT, and each BLAS that is already loaded, use all the allowed cores. Gives their number."""
+    import flint  # the caller starts its worker before it loads any library
+
     cores, before = allowed_cores(), flint.ctx.threads
     if cores == 1:
         yield cores
@@ -63,4 +63,9 @@ def _blas_among(modules: int) -> Any:
     """Finding the libraries takes milliseconds, so it is done again only after an import."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    found = ThreadpoolController().select(user_api="blas")
+    # Some wheels bring a BLAS that was built without threads, and its 1 is no wish of the caller's.
+    threaded = [
+        p["filepath"] for p in found.info() if p.get("threading_layer") not in ("disabled", "sequential")
+    ]
+    return found.select(filepath=threaded)

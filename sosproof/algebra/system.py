@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sosproof.algebra.allowance import collector_paused
 from sosproof.algebra.atoms import Atom, Variable
 from sosproof.algebra.errors import InputError
 from sosproof.algebra.expression import Expression, natural_order
 from sosproof.algebra.notation.pseudo import is_hidden
-from sosproof.algebra.parsing.application import Function
-from sosproof.algebra.parsing.long_sums import Abridged, is_long
-from sosproof.algebra.parsing.scope import Declarations, Scope
 from sosproof.algebra.polynomial import Polynomial
 from sosproof.algebra.relation import Hypothesis, Relation
+
+if TYPE_CHECKING:  # a worker is handed a `Reading`, and need not load the parser
+    from sosproof.algebra.parsing.application import Function
+    from sosproof.algebra.parsing.scope import Declarations, Scope
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ def read(
 
     Vectors and named index sets are refused unless the caller can handle them.
     """
+    from sosproof.algebra.parsing.scope import Scope
+
     scope = Scope(variables)
     scope.functions.update(functions or {})
     groups = [_flattened(claim), _flattened(assume), list(terms)]
@@ -117,10 +120,12 @@ def read(
     )
 
 
-_Parts = tuple[Scope, list[Hypothesis], list[Hypothesis], list[Expression]]
+_Parts = tuple["Scope", list[Hypothesis], list[Hypothesis], list[Expression]]
 
 
 def _read_texts(groups: list[list[Any]], scope: Scope) -> _Parts:
+    from sosproof.algebra.parsing.long_sums import is_long
+
     if any(_is_text(item) and is_long(item) for group in groups for item in group):
         with suppress(InputError):  # an error is reported from the text as it was written
             return _read_parts(groups, scope.copy(), abridging=True)
@@ -128,6 +133,8 @@ def _read_texts(groups: list[list[Any]], scope: Scope) -> _Parts:
 
 
 def _read_parts(groups: list[list[Any]], scope: Scope, abridging: bool) -> _Parts:
+    from sosproof.algebra.parsing.long_sums import Abridged
+
     texts = {item: Abridged(item, scope, abridging) for group in groups for item in group if _is_text(item)}
     trees = {
         (item, start): scope.parse(texts[item].text, start)

@@ -1,5 +1,7 @@
 """The `sosproof` command. A subcommand's module is imported only when it runs, so start-up stays light."""
 
+import atexit
+import gc
 import json
 import sys
 import traceback
@@ -30,6 +32,7 @@ _SUMMARIES = {
     "subspace": "Recover the subspaces that rows of a table lie on.",
 }
 _STATUSES = "Exit status: 0 proved or valid, 1 refuted or invalid, 2 bad input, 3 unknown."
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000  # at Python's 700, collecting takes a fifth of the time to start
 # An error can be of several kinds, and the first decides.
 _FAILURES = ((InputError, "error"), (OutOfTime, "unknown"), (ProofError, "invalid"))
 
@@ -51,6 +54,9 @@ class _Commands(click.Group):
     def main(self, args: Sequence[str] | None = None, *rest: Any, **extra: Any) -> NoReturn:
         """Run a command, and turn each kind of failure into its message and exit status."""
         as_json = "--json" in (sys.argv[1:] if args is None else args)
+        if args is None:  # the process is this command's own, and most of its objects are libraries
+            gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+            atexit.register(gc.freeze)
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="backslashreplace")  # names need not fit the terminal's encoding
         extra["standalone_mode"] = False

@@ -12,6 +12,7 @@ from sosproof.algebra import InputError
 from sosproof.algebra.allowance import LEAST_SECONDS, time_allowance
 from sosproof.algebra.files import is_written
 from sosproof.cli import common
+from sosproof.search.run import worker
 from sosproof.search.run.progress import on_a_terminal
 
 if TYPE_CHECKING:
@@ -62,6 +63,7 @@ def _optimizing(name: str, bound: str) -> click.Command:
     def command(
         objective: str, assume: tuple[str, ...], output: Path | None, as_json: bool, **options: Any
     ) -> None:
+        worker.prepare("sosproof.search.optimize.search")
         from sosproof.search import optimize
 
         variables = common.take_declarations(options)

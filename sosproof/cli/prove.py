@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ import click
 from sosproof.algebra import InputError
 from sosproof.algebra.files import reserve_output
 from sosproof.cli import common
+from sosproof.search.run import worker
 from sosproof.search.run.progress import on_a_terminal
 
 if TYPE_CHECKING:
@@ -54,12 +56,15 @@ def command(claim: str | None, batch: Path | None, jobs: int | None, as_json: bo
 
 
 def _prove_claim(claim: str | None, output: Path | None, as_json: bool, options: dict[str, Any]) -> None:
+    worker.prepare("sosproof.search.settle")
     from sosproof.search.prove import prove
 
     if claim and claim.endswith((".sos", ".json", ".jsonl", ".txt")):
         raise InputError(
             f"{claim} looks like a file: use `sosproof check` or `sosproof prove --batch` for one"
         )
+    if not as_json:
+        import_module("sosproof.render.readers.text")  # now, since the worker is not ready yet
     if output:
         reserve_output(output)
     with on_a_terminal("proving") as show:

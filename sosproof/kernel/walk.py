@@ -1,9 +1,8 @@
 """Putting the steps of a derivation in order. A wrong order can fail a proof, but cannot pass one."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from graphlib import CycleError, TopologicalSorter
 from operator import attrgetter
-
-import networkx
 
 from sosproof.algebra import ProofError
 from sosproof.kernel.primitives import Step
@@ -26,15 +25,12 @@ def steps_under(
 
 def premises_first(premises: Mapping[int, Sequence[int]]) -> list[int]:
     """The numbers of a file's steps, each after those of its premises."""
-    graph = networkx.DiGraph()
-    graph.add_nodes_from(premises)
     for number, used in premises.items():
         for premise in used:
             if premise not in premises:
                 raise ProofError(f"step {number} rests on step {premise}, which does not exist")
-            graph.add_edge(premise, number)
     try:
-        return list(networkx.topological_sort(graph))
-    except networkx.NetworkXUnfeasible:
-        cycle = ", ".join(str(edge[0]) for edge in networkx.find_cycle(graph))
+        return list(TopologicalSorter(premises).static_order())
+    except CycleError as error:
+        cycle = ", ".join(map(str, error.args[1][:-1]))
         raise ProofError(f"a cycle runs through the steps {cycle}") from None

@@ -43,6 +43,7 @@ def prove(
     """
     started = time.monotonic()
     degree = checked_options(time_limit, solver, degree)
+    worker.prepare("sosproof.search.settle")
     try:
         with time_allowance(time_limit):
             reading = read(claim, assume, variables=variables, has_index_sets=True)

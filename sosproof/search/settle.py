@@ -1,21 +1,24 @@
 """What the worker does for `prove`: show that the statement is defined, then prove or refute each claim."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sosproof.algebra import Relation
 from sosproof.algebra.system import Reading
 from sosproof.kernel import Step
-from sosproof.moments import CompiledProgram
 from sosproof.proof import Derivation, Proof
-from sosproof.search.averages.search import decide, find_averaged_proof
-from sosproof.search.certificate.relaxation import Relaxation
 from sosproof.search.points.counterexample import Counterexample
 from sosproof.search.prover.chain import Options
 from sosproof.search.prover.context import Context
 from sosproof.search.run.budget import Budget
+
+if TYPE_CHECKING:
+    from sosproof.moments import CompiledProgram
+    from sosproof.search.certificate.relaxation import Relaxation
 
 
 def settle(reading: Reading, max_degree: int | None, budget: Budget) -> Proof | Counterexample | None:
@@ -70,6 +73,8 @@ class _WithAverages(Context):
     def _decide_without_points(
         self, claims: Sequence[Relation], facts: Sequence[Step], budget: Budget
     ) -> Step | Counterexample | None:
+        from sosproof.search.averages.search import decide, find_averaged_proof
+
         cap = self.options.max_degree
         for stronger in claims[:-1]:
             if step := find_averaged_proof(stronger, facts, budget, cap, quick=True):

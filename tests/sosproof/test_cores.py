@@ -5,6 +5,7 @@ import os
 import flint
 import numpy  # noqa: F401  (loads a BLAS)
 import pytest
+import scs  # noqa: F401  (loads a BLAS that has no threads)
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from sosproof.cores import THREAD_VARIABLES, all_cores, allowed_cores, granting
@@ -28,7 +29,7 @@ def around(budget):
 
 @pytest.fixture
 def four_cores(monkeypatch):
-    if not any(pool["user_api"] == "blas" for pool in threadpool_info()):
+    if not any(pool.get("threading_layer") in ("pthreads", "openmp", "intel") for pool in threadpool_info()):
         pytest.skip("this BLAS has no thread control")
     for name in THREAD_VARIABLES:
         monkeypatch.delenv(name, raising=False)

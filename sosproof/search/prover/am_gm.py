@@ -10,7 +10,6 @@ from functools import partial
 
 import numpy as np
 from flint import fmpq, fmpq_mat
-from scipy import optimize, sparse
 
 from sosproof import kernel
 from sosproof.algebra import Call, Monomial, Polynomial, Variable
@@ -60,6 +59,8 @@ def _shares(goal: Goal, unit: Step | None) -> dict[Monomial, dict[Monomial, fmpq
     is_small = 0 < len(positive) * len(negative) <= _MOST_PAIRS and goal.target.height_bits <= _MOST_BITS
     if not is_small or sum(c for _, c in terms) < 0:
         return None
+    from scipy import optimize, sparse
+
     places = exponents(goal.target, goal.atoms)
     if unit:  # exponents count only up to multiples of the product's
         normal = exponents(unit.polynomial + 1, goal.atoms)

@@ -8,12 +8,8 @@ from sosproof import kernel, rules
 from sosproof.algebra import Polynomial, Relation, SosproofError
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
-from sosproof.moments import relaxation
 from sosproof.rules.derived import constant, restate
-from sosproof.search.certificate.bound import at_level
-from sosproof.search.certificate.find import find_step
 from sosproof.search.certificate.parts import Part
-from sosproof.search.certificate.program import ProgramRelaxation
 from sosproof.search.exact.ldl import squares_of_gram
 from sosproof.search.reductions.goal import Goal, discharge
 from sosproof.search.run.budget import Budget
@@ -56,6 +52,8 @@ def from_own_terms(goal: Goal, budget: Budget) -> Step | None:
     """A sparse target of high degree often needs no squares but those of its own terms' roots."""
     if goal.target.total_degree < _HIGH_DEGREE or len(goal.target.terms) > _FEW_TERMS:
         return None
+    from sosproof.search.certificate.find import find_step
+
     bases: dict[tuple[Step, ...], list[Polynomial]] = {}
     for m in goal.target.terms:
         odd = [atom for atom, exponent in m if exponent % 2]
@@ -68,6 +66,10 @@ def from_own_terms(goal: Goal, budget: Budget) -> Step | None:
 
 def by_cliques(goal: Goal, extra_degree: int, budget: Budget) -> Step | None:
     """With many variables, a proved bound from the relaxation that follows their sparsity, if it suffices."""
+    from sosproof.moments import relaxation
+    from sosproof.search.certificate.bound import at_level
+    from sosproof.search.certificate.program import ProgramRelaxation
+
     relations = [Relation(f.polynomial, "==" if f.kind == "==" else ">=") for f in goal.essentials]
     degree = max(p.degree for p in (goal.target, *(relation.polynomial for relation in relations)))
     degree += degree % 2 + extra_degree

@@ -2,7 +2,7 @@
 
 A plain certificate writes the target from the facts. One with a denominator writes a multiple of it, the
 denominator being fixed in advance or unknown. One by contradiction writes 0 from the facts and the
-negated claim.
+negated claim. The numerical back ends are imported at the first attempt, since many goals need none.
 """
 
 from __future__ import annotations
@@ -22,10 +22,7 @@ from sosproof.kernel import Step
 from sosproof.rules.derived import by_contradiction, negation, suppose
 from sosproof.sdp.program import Integers
 from sosproof.search.certificate.bases import Shapes, exponents
-from sosproof.search.certificate.find import LARGEST_DENSE_PROGRAM, find
 from sosproof.search.certificate.parts import Part, Piece, total
-from sosproof.search.certificate.relaxation import FEW_ENTRIES, Relaxation
-from sosproof.search.certificate.shorten import shortened
 from sosproof.search.certificate.symmetry import Symmetry
 from sosproof.search.exact.points import Point
 from sosproof.search.reductions.denominators import Denominator, divided, standard_denominators
@@ -126,6 +123,8 @@ class Ladder:
                 return
 
     def _attempts(self, rung: Rung) -> Iterator[Attempt]:
+        from sosproof.search.certificate.find import LARGEST_DENSE_PROGRAM
+
         choices: list[tuple[Denominator, ...]] = [()]
         if rung.form in (FIXED, UNKNOWN):
             choices = list(islice(self._denominators(rung), 6))
@@ -240,6 +239,8 @@ class Attempt:
     @cached_property
     def _symmetry(self) -> Symmetry:
         """Among many variables, a small program is solved sooner than its symmetries are listed."""
+        from sosproof.search.certificate.relaxation import FEW_ENTRIES
+
         atoms = self.shapes.atoms
         if self.first_order or (
             len(atoms) > _FEW_VARIABLES and sum(len(rows) ** 2 for _, rows in self.blocks) < FEW_ENTRIES
@@ -307,6 +308,9 @@ class Attempt:
         return f"degree {self.rung.degree}, {self.rung.form}{products}"
 
     def run(self, budget: Budget, zeros: Sequence[Point]) -> Reduction | None:
+        from sosproof.search.certificate.find import find
+        from sosproof.search.certificate.relaxation import Relaxation
+
         goal, form = self.goal, self.rung.form
         parts = [self._part(facts, rows) for facts, rows in self.blocks]
         needed = _is_strict if goal.claim.kind == ">" or form == CONTRADICTION else None
@@ -319,6 +323,8 @@ class Attempt:
         )
         if (found := find(relaxation, budget)) is None:
             return None
+        from sosproof.search.certificate.shorten import shortened
+
         pieces = self._provable(shortened(found.pieces))
         if form == FIXED:
             return divided(goal, self.denominators).given(total(pieces))

@@ -23,10 +23,11 @@ from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from importlib import import_module
 from typing import IO, Any
 
 from sosproof.algebra import SosproofError, limits
-from sosproof.algebra.allowance import LEAST_SECONDS
+from sosproof.algebra.allowance import LEAST_SECONDS, collector_paused
 from sosproof.algebra.bounds import current_limits
 from sosproof.cores import THREAD_VARIABLES, allowed_cores, granting
 from sosproof.search.run.budget import TIME_IS_UP, Budget, OutOfTime
@@ -36,7 +37,9 @@ _GRACE_SECONDS = 0.5  # for a search to notice the deadline itself, which saves 
 _SECONDS_TO_START = 30  # on a busy machine, with nothing in its caches
 _SECONDS_FOR_ONE_IMPORT, _SECONDS_BETWEEN_SIGNS = 1.0, 0.1
 _BYTES_CHECKED_PER_SECOND = 1.5e6  # of a pickled proof, which the kernel replays on arrival
-_START = "import sys; sys.path[:] = sys.argv[1:]; from sosproof.search.run.worker import serve; serve()"
+_START = (
+    "import sys; _, first, *sys.path[:] = sys.argv; import sosproof.search.run.worker as w; w.serve(first)"
+)
 
 
 @dataclass
@@ -46,6 +49,12 @@ class Outcome:
     value: Any = None
     stopped: str | None = None
     attempts: list[str] = field(default_factory=list)
+
+
+def prepare(module: str) -> None:
+    """Unless a worker is idle, start one that imports the module while the caller reads its input."""
+    if not _idle:
+        _idle.append(_Worker(module))
 
 
 def run(
@@ -64,7 +73,8 @@ def run(
     for, since the next one would have to load them too, and a short limit then counts from when it is ready.
     """
     deadline = (started or time.monotonic()) + time_limit
-    job = pickle.dumps((function, arguments, solver, current_limits()._asdict(), allowed_cores()))
+    with collector_paused():
+        job = pickle.dumps((function, arguments, solver, current_limits()._asdict(), allowed_cores()))
     worker = _take_worker()
     outcome, kind = Outcome(), "lost"
     try:
@@ -100,7 +110,8 @@ def run(
         outcome.stopped = "a large proof was found, but too late to check it within the time limit"
     else:
         outcome.stopped = content
-    outcome.value = None if outcome.value is None else pickle.loads(outcome.value)
+    with collector_paused():
+        outcome.value = None if outcome.value is None else pickle.loads(outcome.value)
     return outcome
 
 
@@ -113,10 +124,10 @@ def _is_affordable(pickled: bytes, deadline: float) -> bool:
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, module: str = "") -> None:
         self.owner = os.getpid()
         self.process = subprocess.Popen(
-            [sys.executable, "-c", _START, *map(str, sys.path)],
+            [sys.executable, "-c", _START, module, *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # A fixed hash seed and one thread make a search repeat itself exactly.
@@ -184,8 +195,8 @@ def _forward(descriptor: int, messages: queue.SimpleQueue[Any]) -> None:
             messages.put(pickle.load(stream))
 
 
-def serve() -> None:
-    """The worker's main loop."""
+def serve(module: str) -> None:
+    """The worker's main loop, after it has imported the module, if one is named."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent gets Ctrl-C too, and stops this process
     gc.set_threshold(100_000)  # a search makes many small objects and few cycles; each full pass is slow
     send = partial(_write, os.fdopen(os.dup(1), "wb"))
@@ -201,6 +212,9 @@ def serve() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     sys.meta_path.insert(0, _ImportSigns(send))
+    with suppress(Exception):  # the job meets the same fault, and reports it
+        import_module(module or __name__)
+    gc.freeze()  # no pass need look at the libraries again
     while True:
         send(*_do(send, *jobs.get()))
 
