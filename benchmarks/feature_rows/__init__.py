@@ -1,0 +1,1 @@
+"""The features that `features.py` times. Each is a function from a `Draw` to a `Case`."""
