@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 from flint import fmpq, fmpq_mat
-from scipy import optimize
 
 from sosproof.algebra import Polynomial
 from sosproof.algebra.gram import Square
@@ -143,6 +142,8 @@ class Rounder:
         """A vertex solution in the squares of basis elements and of their sums and differences."""
         if sum(len(face) ** 2 for face in self.faces) > _LARGEST_DICTIONARY:
             return None
+        from scipy import optimize
+
         vectors, columns = self._dictionary
         is_wanted = np.array([self.faces[k].table in wanted for k, _ in vectors], dtype=float)
         lengths = np.linalg.norm(columns, axis=0) + 1e-300

@@ -11,7 +11,6 @@ from sosproof.algebra import Atom, Polynomial, Relation, Variable
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
 from sosproof.moments.frame import Frame, logarithm, short_size
-from sosproof.moments.scaling import guessed_frame
 from sosproof.moments.shear import slopes
 from sosproof.search.exact.rewriting import fresh_variables
 from sosproof.search.reductions.goal import Goal, Reduction, discharge
@@ -110,6 +109,8 @@ def _balanced(goal: Goal) -> Reduction | None:
     before = [p for p in (goal.target, *(fact.polynomial for fact in goal.essentials)) if p]
     if max((p.height_bits for p in before), default=0) < _SHORT_BITS:
         return None
+    from sosproof.moments.scaling import guessed_frame
+
     relations = [Relation(p, ">=") for p in before]
     guessed = guessed_frame(goal.atoms, [*relations[1:], *relations[:1]], [])
     frame = Frame({atom: guessed[atom] for atom in goal.atoms if atom not in goal.intervals})

@@ -9,7 +9,6 @@ from itertools import combinations
 
 import numpy as np
 from flint import fmpq
-from scipy import optimize
 
 from sosproof import kernel
 from sosproof.algebra import Atom, Call, Monomial, Polynomial, Relation
@@ -183,6 +182,8 @@ def _plainly_follows(p: Polynomial, others: Sequence[Polynomial]) -> bool:
     ]
     if not 0 < len(generators) <= 600 or max(q.height_bits for q in (p, *generators)) > 500:
         return False
+    from scipy import optimize
+
     matrix, rows = np.zeros((len(monomials), 1 + len(generators))), {m: k for k, m in enumerate(monomials)}
     for column, q in enumerate((p, *generators)):
         for m, c in q.terms.items():

@@ -2,13 +2,13 @@
 
 from collections.abc import Set
 
-import networkx
-
 from sosproof.algebra import Atom
 from sosproof.search.reductions.goal import Goal, Reduction
 
 
 def drop_unrelated(goal: Goal) -> Reduction | None:
+    import networkx
+
     linked = networkx.utils.UnionFind()
     for p in (goal.target, *(fact.polynomial for fact in goal.facts)):
         linked.union(*p.atoms)
