@@ -7,18 +7,21 @@ its spectrum from one call to the next, which costs a few thin matrix products.
 from __future__ import annotations
 
 from collections import defaultdict
+from concurrent.futures import Executor
 from math import sqrt
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import lapack
 
-from sosproof.sdp.program import Cones, Floats, Integers, triangle, triangle_size
+from sosproof.sdp.program import Cones, Floats, Integers, triangle
 
 _LARGE_ORDER = 48  # below it, a whole decomposition costs less than the calls of a subspace step
+_STACK_ENTRIES = 12_000  # about a millisecond of work, which repays handing it to a thread
 _WIDEST_SHARE = 0.3  # of the order; a step on a wider subspace is no quicker than a whole decomposition
 _SPARE_VECTORS, _SPARE_SHARE = 4, 0.15  # beyond the positive ones, to see the next eigenvalues coming
 _STEPS_PER_DECOMPOSITION = 40  # then the preconditioner is stale; a whole one costs about ten steps
-_RIDGE = 1e-10  # on the unit diagonal of the residuals' Gram matrix, which is singular once they converge
+# Residuals vanish, or depend on each other, where the matrix has a symmetry. This much noise parts them.
+_JITTER = 1e-6
 
 
 class ConeProjection:
@@ -26,10 +29,11 @@ class ConeProjection:
 
     With `tracking`, large blocks start from the eigenvectors of the call before. The result is then in the
     cones, but is the nearest point only in the limit of vectors that change slowly.
+    The `threads` share the stacks of small blocks, which BLAS does not spread over the cores.
     """
 
-    def __init__(self, cones: Cones) -> None:
-        self.cones = cones
+    def __init__(self, cones: Cones, threads: Executor | None = None) -> None:
+        self.cones, self.threads = cones, threads
         starts: dict[int, list[int]] = defaultdict(list)
         self._large: list[tuple[slice, _LargeBlock]] = []
         for rows, order in zip(cones.psd_slices, cones.psd, strict=True):
@@ -37,11 +41,20 @@ class ConeProjection:
                 self._large.append((rows, _LargeBlock(order)))
             else:
                 starts[order].append(rows.start)
-        self._stacks = [_Stack(order, np.array(firsts)) for order, firsts in starts.items()]
+        self._stacks = [
+            _Stack(order, some)
+            for order, firsts in starts.items()
+            for some in np.array_split(firsts, max(1, len(firsts) * order**2 // _STACK_ENTRIES))
+        ]
 
     @property
     def can_track(self) -> bool:
         return bool(self._large)
+
+    def forget(self) -> None:
+        """Start afresh, for a vector that is far from the last."""
+        for _, block in self._large:
+            block.steps_left = 0
 
     def __call__(self, vector: Floats, tracking: bool = False) -> Floats:
         cones, nearest = self.cones, np.empty_like(vector)
@@ -49,8 +62,10 @@ class ConeProjection:
         nearest[cones.zero : cones.linear] = vector[cones.zero : cones.linear].clip(min=0)
         for rows in cones.second_order_slices:
             nearest[rows] = _in_second_order_cone(vector[rows])
-        for stack in self._stacks:
-            nearest[stack.rows] = stack.positive_parts(vector)
+        each = self.threads.map if self.threads else map
+        parts = each(lambda stack: stack.positive_parts(vector), self._stacks)
+        for stack, part in zip(self._stacks, parts, strict=True):
+            nearest[stack.rows] = part
         for rows, block in self._large:
             nearest[rows] = block.positive_part(vector[rows], tracking)
         return nearest
@@ -63,13 +78,18 @@ def _in_second_order_cone(vector: Floats) -> Floats:
     return np.asarray((top + length) / 2 * np.r_[1, vector[1:] / length])
 
 
+def _packed_places(order: int) -> Integers:
+    upper, lower, _ = triangle(order)
+    places = np.empty((order, order), dtype=np.int64)
+    places[upper, lower] = places[lower, upper] = np.arange(len(upper))
+    return places
+
+
 class _Stack:
     """The small blocks of one order."""
 
     def __init__(self, order: int, starts: Integers) -> None:
-        upper, lower, self._scales = triangle(order)
-        places = np.empty((order, order), dtype=np.int64)
-        places[upper, lower] = places[lower, upper] = np.arange(len(upper))
+        (upper, lower, self._scales), places = triangle(order), _packed_places(order)
         self.rows = starts[:, None] + np.arange(len(upper))
         self._square_rows, self._unscaling = starts[:, None, None] + places, 1 / self._scales[places]
         self._packing = upper * order + lower
@@ -81,27 +101,29 @@ class _Stack:
 
 
 class _LargeBlock:
-    """The positive part of a packed matrix. It works on the lower triangle, times the square root of 2."""
+    """The positive part of a packed matrix. It works on the matrix times the square root of 2.
+
+    Every large product is NumPy's: SciPy may bring a BLAS of its own, whose threads would fight with those.
+    """
 
     def __init__(self, order: int) -> None:
-        self._order, self._steps_left = order, 0
-        self._diagonal = triangle_size(order) - np.cumsum(np.arange(1, order + 1))
+        self._order, self.steps_left = order, 0
+        self._places = _packed_places(order)
+        self._diagonal = self._places.diagonal()
+        self._noise = np.random.default_rng(0).uniform(-_JITTER, _JITTER, (order, int(_WIDEST_SHARE * order)))
 
     def positive_part(self, packed: Floats, tracking: bool) -> Floats:
-        matrix, _ = lapack.dtpttr(self._order, packed, uplo="L")
-        matrix[np.diag_indices(self._order)] *= sqrt(2)
-        found = self._refined(matrix) if tracking and self._steps_left else None
+        matrix = packed[self._places]
+        matrix.flat[:: self._order + 1] = packed[self._diagonal] * sqrt(2)
+        found = self._refined(matrix) if tracking and self.steps_left else None
         values, vectors = found or self._decomposed(matrix)
         rank = int(np.count_nonzero(values > 0))
-        self._basis = vectors[:, : _width(rank)]
+        self._basis = np.ascontiguousarray(vectors[:, : _width(rank)])
         if _width(rank) > _WIDEST_SHARE * self._order:
-            self._steps_left = 0
-        if rank:
-            square = blas.dsyrk(1.0, vectors[:, :rank] * np.sqrt(values[:rank]), lower=1)
-            part: Floats = lapack.dtrttp(square, uplo="L")[0]
-            part[self._diagonal] /= sqrt(2)
-        else:
-            part = np.zeros_like(packed)
+            self.steps_left = 0
+        root = vectors[:, :rank] * np.sqrt(values[:rank])
+        part: Floats = lapack.dtrttp((root @ root.T).T, uplo="L")[0]
+        part[self._diagonal] /= sqrt(2)
         return part if self._side > 0 else packed + part
 
     def _decomposed(self, matrix: Floats) -> tuple[Floats, Floats]:
@@ -110,27 +132,26 @@ class _LargeBlock:
         self._side = 1.0 if values[self._order // 2] <= 0 else -1.0
         values, vectors = (values[::-1], vectors[:, ::-1]) if self._side > 0 else (-values, vectors)
         self._old_values, self._old_vectors = values, vectors.astype(np.float32)
-        self._steps_left = _STEPS_PER_DECOMPOSITION
+        self.steps_left = _STEPS_PER_DECOMPOSITION
         return values, vectors
 
     def _refined(self, matrix: Floats) -> tuple[Floats, Floats] | None:
         """A step of the block Davidson method from the last eigenvectors. None if it breaks down."""
-        self._steps_left -= 1
+        self.steps_left -= 1
         basis, width = self._basis, self._basis.shape[1]
-        image = blas.dsymm(self._side, matrix, basis, lower=1)
+        image = self._side * (matrix @ basis)
         inner = basis.T @ image
         fresh = self._preconditioned(image - basis @ inner, inner.diagonal())
-        for ridge in (_RIDGE, 0):  # Cholesky QR, twice, as one pass leaves it far from orthogonal
+        fresh += (np.abs(fresh).max() or 1) * self._noise[:, :width]
+        for _ in range(2):  # Cholesky QR, twice, as one pass leaves it far from orthogonal
             fresh -= basis @ (basis.T @ fresh)
-            gram = fresh.T @ fresh
-            gram.flat[:: width + 1] *= 1 + ridge
-            factor, is_singular = lapack.dpotrf(gram)
+            factor, is_singular = lapack.dpotrf(fresh.T @ fresh)
             if is_singular:
                 return None
-            fresh = blas.dtrsm(1.0, factor, fresh, side=1)
+            fresh = fresh @ lapack.dtrtri(factor)[0]
         small = np.zeros((2 * width, 2 * width))
         small[:width, :width], small[width:, :width] = inner, fresh.T @ image
-        small[width:, width:] = fresh.T @ blas.dsymm(self._side, matrix, fresh, lower=1)
+        small[width:, width:] = self._side * (fresh.T @ (matrix @ fresh))
         values, vectors = np.linalg.eigh(small)
         kept = vectors[:, ::-1][:, : _width(int(np.count_nonzero(values > 0)))]
         return values[::-1], basis @ kept[:width] + fresh @ kept[width:]

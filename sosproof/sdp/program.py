@@ -6,13 +6,17 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache
 from math import sqrt
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
+STALLED = "stalled"  # the message of an inaccurate run that no limit stopped, and another solver might finish
 
 
 def triangle_size(order: int) -> int:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sosproof.algebra import InputError
-from sosproof.algebra.allowance import time_allowance
+from sosproof.algebra.allowance import collector_paused, time_allowance
 from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.numbers import require_positive
 from sosproof.answer import Answer
@@ -23,14 +23,16 @@ from sosproof.moments import (
     Unbounded,
     relaxation,
 )
-from sosproof.proof import Proof
-from sosproof.search.certificate.bound import ProvedBound, best_bound
-from sosproof.search.pseudo.verdicts import checked_solution
 from sosproof.search.run import worker
 from sosproof.search.run.budget import READING, TIME_IS_UP
 from sosproof.search.run.options import check_search_options
 
+if TYPE_CHECKING:
+    from sosproof.proof import Proof
+    from sosproof.search.certificate.bound import ProvedBound
+
 __all__ = ["Infeasible", "ProvablePseudoDistribution", "Unbounded", "pseudo_distribution"]
+_VERDICTS = "sosproof.search.pseudo.verdicts"  # only the worker needs to import it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +43,8 @@ class ProvablePseudoDistribution(PseudoDistribution, Answer):
 
     @cached_property
     def proved(self) -> ProvedBound | None:
+        from sosproof.search.certificate.bound import best_bound
+
         solved = PseudoDistribution(self.compiled, self.moments, self.solution, coarser=self.coarser)
         proved: ProvedBound | None = worker.run(best_bound, solved, time_limit=self.time_limit).value
         return proved
@@ -99,14 +103,15 @@ def pseudo_distribution(
         "psd": psd, "products": products, "sparsity": sparsity, "term_rounds": term_rounds,
         "cliques": cliques, "variables": variables, "scaling": scaling,
     }  # fmt: skip
+    worker.prepare(_VERDICTS)
     try:
-        with time_allowance(time_limit):
+        with time_allowance(time_limit), collector_paused():
             program = _program_of(constraints, stated)
             program.size.require_within(memory_limit)
     except OutOfTime:
         raise SolverFailure(f"no pseudo-distribution was found: {TIME_IS_UP} while {READING}") from None
     ended = worker.run(
-        checked_solution,
+        f"{_VERDICTS}:checked_solution",
         program,
         tolerance,
         memory_limit,

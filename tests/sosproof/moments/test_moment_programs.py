@@ -128,7 +128,7 @@ def test_a_homogeneous_program_finds_the_least_eigenvalue():
         first(1)
 
 
-@pytest.mark.parametrize("solver", ["cvxopt", "clarabel", "scs"])
+@pytest.mark.parametrize("solver", ["cvxopt", "clarabel", "scs", "admm"])
 @pytest.mark.parametrize(
     ("objective", "optimum"),
     [

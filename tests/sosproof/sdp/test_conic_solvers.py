@@ -10,7 +10,7 @@ from sosproof import Polynomial, vector
 from sosproof.moments import relaxation
 from sosproof.sdp import Cones, ConicProgram, Status, choose_solver, pack, solve, unpack
 
-each_solver = pytest.mark.parametrize("solver", ["cvxopt", "clarabel", "scs"])
+each_solver = pytest.mark.parametrize("solver", ["cvxopt", "clarabel", "scs", "admm"])
 
 
 def program_of(c, A, b, P=None, **cones):
@@ -80,10 +80,11 @@ def test_failure_is_a_status(solver):
     assert solve(replace(program, c=program.c * np.nan), solver).status is Status.FAILED
 
 
-def test_warm_start_saves_iterations():
+@pytest.mark.parametrize("solver", ["scs", "admm"])
+def test_warm_start_saves_iterations(solver):
     program, _ = planted(2)
-    cold = solve(program, "scs", tolerance=1e-9)
-    assert solve(program, "scs", tolerance=1e-8, warm_start=cold).iterations < cold.iterations
+    cold = solve(program, solver, tolerance=1e-9)
+    assert solve(program, solver, tolerance=1e-8, warm_start=cold).iterations < cold.iterations
 
 
 def test_the_choice_follows_the_size():
@@ -91,7 +92,7 @@ def test_the_choice_follows_the_size():
     chain = Polynomial.sum((v[1:] - v[:-1] ** 2) ** 2)
     programs = [relaxation(variables=v[:3], degree=4), relaxation([], 4, chain, sparsity="correlative")]
     programs.append(relaxation(variables=v[:14], degree=4))
-    assert [choose_solver(program.compile().conic) for program in programs] == ["cvxopt", "clarabel", "scs"]
+    assert [choose_solver(program.compile().conic) for program in programs] == ["cvxopt", "clarabel", "admm"]
 
 
 @pytest.mark.parametrize("solver", ["scs", "clarabel"])
@@ -121,7 +122,7 @@ def test_a_chain_of_small_blocks_goes_to_the_sparse_solver(count, solver):
     assert choose_solver(relaxation(minimize=chain, sparsity="correlative").compile().conic) == solver
 
 
-@pytest.mark.parametrize("solver", ["cvxopt", "clarabel", "scs"])
+@each_solver
 def test_a_second_order_cone_of_size_one_is_a_half_line(solver):
     program = ConicProgram(np.ones(1), sparse.csc_array([[-1.0]]), -np.ones(1), Cones(second_order=(1,)))
     assert solve(program, solver).value == pytest.approx(1, abs=1e-5)

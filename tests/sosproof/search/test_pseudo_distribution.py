@@ -154,7 +154,7 @@ def test_an_equality_from_two_inequalities_needs_the_doubled_degree():
 DISC = [x * x + y * y <= 1]
 
 
-@pytest.mark.parametrize("solver", ["cvxopt", "clarabel", "scs"])
+@pytest.mark.parametrize("solver", ["cvxopt", "clarabel", "scs", "admm"])
 @pytest.mark.parametrize(
     ("program", "optimum", "pointwise"),
     [

@@ -17,7 +17,7 @@ GOLDSTEIN_PRICE = (1 + (x + y + 1) ** 2 * (19 - 14 * (x + y) + 3 * (x + y) ** 2)
 TOWER = ["a >= 2", "b >= a^2", "c >= b^2", "d >= c^2", "f >= d^2", "g >= f^2"]
 
 
-@pytest.mark.parametrize("solver", [None, "cvxopt", "clarabel", "scs"])
+@pytest.mark.parametrize("solver", [None, "cvxopt", "clarabel", "scs", "admm"])
 def test_a_thin_valley_is_not_unbounded(solver):
     E = pseudo_distribution(minimize="(1000x - 1001y)^4 + x^2 + x", solver=solver)
     assert E.value == pytest.approx(-0.25, abs=1e-5)
