@@ -75,8 +75,11 @@ def _entries(group: str) -> list[Entry]:
     return found
 
 
+@cache
 def entry(name: str) -> Entry:
-    for group in GROUPS:
+    mark = f'"name":{json.dumps(name)},"comment"'  # parsing every group would take longer than a fit
+    likely = (group for group in GROUPS if mark in read_text(frozen_path(group)))
+    for group in chain(likely, GROUPS):
         for candidate in _entries(group):
             if candidate.name == name:
                 return candidate

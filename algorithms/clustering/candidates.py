@@ -5,20 +5,19 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 
 import numpy as np
 from scipy.special import xlogy
 from scipy.stats import multivariate_t
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from sosproof.algebra import InputError
 from sosproof.algorithms.clustering.mixtures import Mixture, core_rows
 from sosproof.algorithms.clustering.splitting import Group, Split, divisions, mixture_of
-from sosproof.algorithms.clustering.verification import verify_cluster
+from sosproof.algorithms.clustering.verification import Verification, verify_cluster
 from sosproof.algorithms.clustering.views import View
 from sosproof.algorithms.common.estimator import Progress
 from sosproof.algorithms.common.rows import subsample
@@ -48,6 +47,7 @@ class Candidate:
     splits: list[Split]
     mixture: Mixture
     trims: bool = True
+    _verdicts: dict[bytes, Verification] = field(default_factory=dict, init=False)
 
     @cached_property
     def settled(self) -> Mixture:
@@ -78,7 +78,13 @@ class Candidate:
 
     @cached_property
     def is_verified(self) -> bool:
-        return all(verify_cluster(self.X[self.labels == c]) for c in range(len(self.groups)))
+        return all(self.verdict(np.flatnonzero(self.labels == c)) for c in range(len(self.groups)))
+
+    def verdict(self, rows: Rows) -> Verification:
+        """It is remembered, since the final clusters often have just the candidate's rows."""
+        if (key := rows.tobytes()) not in self._verdicts:
+            self._verdicts[key] = verify_cluster(self.X[rows])
+        return self._verdicts[key]
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,6 +169,7 @@ class Search:
 
     def _usual_starts(self, rows: Array, known: Mixture) -> Iterator[Mixture]:
         """EM from k-means, in the standardised and in the given columns, where it finds something new."""
+        from sklearn.cluster import KMeans  # its import takes longer than most fits, which never need it
 
         def partition(mixture: Mixture) -> bytes:
             _, firsts, labels = np.unique(mixture.labels(rows), return_index=True, return_inverse=True)

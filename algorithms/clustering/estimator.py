@@ -18,7 +18,7 @@ from sosproof.algorithms.clustering.candidates import MAX_CLUSTERS, Candidate, S
 from sosproof.algorithms.clustering.certificates import certify_clustering
 from sosproof.algorithms.clustering.membership import Membership, rounded, weakest
 from sosproof.algorithms.clustering.mixtures import Mixture
-from sosproof.algorithms.clustering.verification import MAX_COLUMNS, Verification, verify_cluster
+from sosproof.algorithms.clustering.verification import MAX_COLUMNS, Verification
 from sosproof.algorithms.common import plots, validation
 from sosproof.algorithms.common.certificate import Certificate
 from sosproof.algorithms.common.copies import repeated, trimmed
@@ -99,7 +99,9 @@ class RobustClustering(ClusterMixin, Estimator):  # type: ignore[misc]
             self._threshold = mixture.threshold(rows[used], found.share, copies[used])
             self._publish_programs(found, solved, self._publish(mixture, rows, used), sample)
             progress("verifying")
-            self._verify([X[sample[self.labels_[sample] == c]] for c in range(self.n_clusters_)])
+            self._verify(
+                [found.verdict(np.flatnonzero(self.labels_[sample] == c)) for c in range(self.n_clusters_)]
+            )
         self.contamination_ = float(np.average(self.labels_ < 0, weights=copies)) if share is None else share
         self._X, self._used = X.copy(), used
         self._certificate = None
@@ -144,9 +146,9 @@ class RobustClustering(ClusterMixin, Estimator):  # type: ignore[misc]
         self.pseudo_distribution_ = None if promise is None else promise.solution
         self.program_ = None if promise is None else promise.solution.certified
 
-    def _verify(self, clusters: list[Array]) -> None:
+    def _verify(self, verdicts: list[Verification]) -> None:
         """A fit that fails warns, and promises nothing."""
-        self._verdicts = list(map(verify_cluster, clusters))
+        self._verdicts = verdicts
         faults = [
             f"cluster {c} has too few rows to be verified"
             if verdict.constants is None

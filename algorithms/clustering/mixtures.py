@@ -40,7 +40,9 @@ class Mixture:
         """The components in which row i has the weight `shares[i, c]`."""
         sizes = shares.sum(axis=0) + 1e-300
         means = shares.T @ X / sizes[:, None]
-        scatters = [((X - mean).T * share) @ (X - mean) for mean, share in zip(means, shares.T, strict=True)]
+        columns, roots = np.ascontiguousarray(X.T), np.sqrt(shares.T, order="C")
+        spreads = ((columns - mean[:, None]) * root for mean, root in zip(means, roots, strict=True))
+        scatters = [spread @ spread.T for spread in spreads]
         return Mixture(sizes / sizes.sum(), means, np.array(scatters) / sizes[:, None, None], floor).shaped(
             form
         )
@@ -80,8 +82,11 @@ class Mixture:
 
     def distances(self, X: Array) -> Array:
         """Squared Mahalanobis distances, a column for each component."""
-        whitened = (self.isotropic(X, c) for c in range(len(self.weights)))
-        return np.array([np.einsum("ij,ij->i", Z, Z) for Z in whitened]).T
+        columns = np.ascontiguousarray(X.T)  # NumPy's loops are quick along the long axis
+        whitened = (
+            m.T @ (columns - mean[:, None]) for m, mean in zip(self.whitening[0], self.means, strict=True)
+        )
+        return np.array([np.einsum("ij,ij->j", Z, Z) for Z in whitened]).T
 
     def log_densities(self, distances: Array) -> Array:
         """The logarithm of each component's weight times its density, at rows so far from it."""
@@ -89,7 +94,9 @@ class Mixture:
         return np.asarray(np.log(self.weights) - exponents / 2)
 
     def log_density(self, X: Array) -> Array:
-        return np.asarray(np.logaddexp.reduce(self.log_densities(self.distances(X)), axis=1))
+        parts = self.log_densities(self.distances(X))
+        largest = parts.max(axis=1)
+        return np.asarray(largest + np.log(np.exp(parts - largest[:, None]).sum(axis=1)))
 
     def shares(self, X: Array) -> Array:
         return np.asarray(softmax(self.log_densities(self.distances(X)), axis=1))

@@ -9,7 +9,8 @@ from sklearn.utils import check_array
 
 from sosproof.algorithms.clustering import views
 from sosproof.algorithms.clustering.mixtures import Mixture
-from sosproof.algorithms.common.rows import moment_peaks, subsample, symmetric, unit_rows
+from sosproof.algorithms.common.rows import moment_peaks, raised, subsample, symmetric, unit_rows
+from sosproof.algorithms.common.sorting import distinct_rows
 from sosproof.algorithms.common.validation import Array, check_dimension, robust_scale
 
 MAX_COLUMNS, MOST_ROWS = 64, 5000
@@ -63,12 +64,12 @@ def _constants(X: Array) -> Constants:
         flat.append(views.main_direction(symmetric(least * scales, d)))
     farthest = unit_rows(Z[np.argsort(-lengths)[:_STARTS]])
     peaks = moment_peaks(Z, np.r_[axes[-_STARTS:], farthest], 4, _STEPS)
-    Q = np.outer(peak := peaks[np.mean((peaks @ Z.T) ** 4, axis=1).argmax()], peak) + np.eye(d) / d
+    Q = np.outer(peak := peaks[np.mean(raised(peaks @ Z.T, 4), axis=1).argmax()], peak) + np.eye(d) / d
     for _ in range(_STEPS):  # the power method
-        values = np.sum(Z @ Q * Z, axis=1) / (np.linalg.norm(Q) + 1e-300)
+        values = np.einsum("ij,ij->i", Z @ Q, Z) / (np.linalg.norm(Q) + 1e-300)
         Q = Z.T * (values - values.mean()) @ Z
     spread = views.least_spread(Z, np.array(flat), _STEPS)[1]
-    return Constants(spread, float(np.mean((Z @ peak) ** 4)), float(values.var()))
+    return Constants(spread, float(np.mean(raised(Z @ peak, 4))), float(values.var()))
 
 
 @lru_cache(maxsize=256)
@@ -88,7 +89,7 @@ def verify_cluster(X: Any) -> Verification:
     rows = check_array(X, dtype=np.float64, ensure_min_samples=0)
     check_dimension(rows, MAX_COLUMNS, "verifying a cluster")
     rows = rows[subsample(len(rows), MOST_ROWS, 0)]
-    copies = np.unique(rows, axis=0, return_counts=True)[1]
+    copies = np.bincount(distinct_rows(rows)[1])
     size = len(rows) ** 2 / max(
         int(copies @ copies), 1
     )  # Kish's effective size: a repeated row says nothing new

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sosproof.algebra import vector
 from sosproof.algorithms.clustering.clumps import skew_direction
 from sosproof.algorithms.common.rows import moment_peaks, quadratic_features, symmetric, unit_rows
 from sosproof.algorithms.common.validation import Array
@@ -35,7 +34,7 @@ class View:
 def least_direction(form: Array) -> tuple[Array, CertifiedSolution]:
     """Since v and -v are equally likely, the rounding is the top eigenvector of pE[v v']."""
     solution = certified("least_direction").solve(A=(form + form.T) / 2, minimize="<v, A*v>", checked=False)
-    return np.linalg.eigh(solution.outer(vector("v", len(form))))[1][:, -1], solution
+    return np.linalg.eigh(solution("outer(v, v)"))[1][:, -1], solution
 
 
 def unit_quadrics(d: int) -> Array:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
+from sosproof.algorithms.common.sorting import stable_order
 from sosproof.algorithms.common.validation import Array, Rows
 
 _ROUNDING = 1e-12  # of the whole weight
@@ -38,7 +39,7 @@ def reaching(values: Any, weights: Any, total: Any) -> Any:
 
 def kept_nearest(distances: Array, weights: Array, total: float) -> Array:
     """The weight that each row has when the nearest make up this total. The distances may be a stack."""
-    order = np.argsort(distances, axis=-1, kind="stable")
+    order = stable_order(distances)
     ordered, kept = weights[order], np.empty(distances.shape)
     missing = total - (np.cumsum(ordered, axis=-1) - ordered)
     parts = np.where(missing > _ROUNDING * weights.sum(), np.minimum(missing, ordered), 0)

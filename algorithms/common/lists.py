@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sosproof.algorithms.common.copies import drawn, kept_nearest
+from sosproof.algorithms.common.sorting import distinct_rows
 from sosproof.algorithms.common.validation import Array, Rows, check_rows
 from sosproof.programs import CertifiedSolution, certified
 
@@ -41,8 +42,8 @@ class Sample(NamedTuple):
     def of(table: Array, weights: Array) -> "Sample":
         """Equal rows are merged and all are sorted, so neither order nor repetition affects a fit."""
         weighed = np.flatnonzero(weights)
-        first, kinds = np.unique(table[weighed], axis=0, return_index=True, return_inverse=True)[1:]
-        totals = np.bincount(kinds.ravel(), weights[weighed])
+        first, kinds = distinct_rows(table[weighed])
+        totals = np.bincount(kinds, weights[weighed])
         return Sample(
             weighed[first], totals * len(totals) / (totals.sum() or 1), max(totals.sum(), len(totals))
         )
@@ -73,12 +74,19 @@ def nearest(gaps: Array, copies: Array, mass: float) -> Array:
     return kept_nearest(gaps, copies, mass * len(copies))
 
 
-def trimmed_loss(gaps: Array, copies: Array, mass: float) -> Array:
-    """The mean gap of the nearest rows, times their mass. Ties do not matter here, so any sort will do."""
+def trimmed_loss(gaps: Array, copies: Array, mass: Array | float) -> Array:
+    """The mean gap of the nearest rows, times their mass. Ties do not matter here, so any sort will do.
+
+    One of the two may be a stack: of entries, or of masses.
+    """
     gaps, weights = gaps[..., copies > 0], copies[copies > 0] / len(copies)
-    order = np.argsort(gaps, axis=-1)
-    kept = np.diff(np.minimum(np.cumsum(weights[order], axis=-1), mass * (1 - _NOTHING)), prepend=0)
-    return np.asarray(np.sum(kept * np.take_along_axis(gaps, order, axis=-1), axis=-1))
+    if weights.size and np.ptp(weights):
+        order = np.argsort(gaps)
+        gaps, weights = np.take_along_axis(gaps, order, axis=-1), weights[order]
+    else:
+        gaps = np.sort(gaps)
+    limit = np.expand_dims(mass, -1) * (1 - _NOTHING)
+    return np.asarray(np.vecdot(np.diff(np.minimum(np.cumsum(weights, axis=-1), limit), prepend=0), gaps))
 
 
 def farthest_kept(gaps: Array, copies: Array, mass: float) -> Array:

@@ -1,12 +1,14 @@
 """Small operations on the rows of a data set."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.special import chdtr
 from sklearn.utils import check_random_state
 
+from sosproof.algorithms.common.sorting import stable_order
 from sosproof.algorithms.common.validation import Array, Rows
 
 
@@ -21,12 +23,12 @@ def spread_evenly(values: Array, size: int) -> Rows:
     """The rows at `size` evenly spaced quantiles of `values`, in increasing order of value."""
     size = min(size, len(values))
     positions = (np.arange(size) + 0.5) * len(values) / size
-    return np.take(np.argsort(values, kind="stable"), positions.astype(np.intp))
+    return np.take(stable_order(values), positions.astype(np.intp))
 
 
 def smallest(values: Array, count: int) -> Rows:
     """The rows with the `count` least values, in their own order. Ties go to the earlier row."""
-    return np.sort(np.argsort(values, kind="stable")[:count])
+    return np.sort(stable_order(values)[:count])
 
 
 def c_steps(distances: Callable[[Rows], Array], kept: Rows, sizes: Sequence[int]) -> Rows:
@@ -51,6 +53,11 @@ def rounding_variances(X: Array) -> Array:
     return np.array([np.diff(np.unique(column)).min() ** 2 / 12 + 1e-12 for column in X.T])
 
 
+def clipped_variance(edge: float) -> float:
+    """Of a standard Gaussian between -edge and edge."""
+    return float(chdtr(3, edge**2) / chdtr(1, edge**2))
+
+
 def quadratic_features(Z: Array) -> Array:
     """The coefficients of z'Qz in the upper triangle of Q, a row for each z."""
     a, b = np.triu_indices(Z.shape[1])
@@ -67,6 +74,9 @@ def symmetric(entries: Any, size: int) -> Any:
 
 def unit_rows(rows: Array) -> Array:
     """Each row scaled to length 1; a zero row stays."""
+    squares = np.einsum("ij,ij->i", rows, rows)
+    if len(rows) and squares.min() > 1e-280 and squares.max() < np.inf:
+        return np.asarray(rows / np.sqrt(squares)[:, None])
     rows = rows / np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-300)
     return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1))
 
@@ -82,7 +92,7 @@ def isotropic_map(rows: Array, ridge: float = 1e-9) -> Array:
     size = rows.shape[1]
     padded = np.r_[rows / np.sqrt(len(rows)), ridge * np.eye(size)]
     triangle = np.linalg.qr(padded, mode="r")
-    return np.asarray(solve_triangular(triangle * np.sign(np.diag(triangle))[:, None], np.eye(size)))
+    return np.asarray(np.linalg.inv(triangle * np.sign(np.diag(triangle))[:, None]))
 
 
 def balancing_map(rows: Array, rounds: int) -> Array:
@@ -103,9 +113,14 @@ def inverse_root(covariance: Array) -> tuple[Array, float]:
     return directions / np.sqrt(variances) @ directions.T, float(np.log(variances).sum())
 
 
+def raised(values: Array, power: int) -> Array:
+    """By multiplying, since `**` takes thirty times as long beyond a square."""
+    return reduce(np.multiply, [values] * power)
+
+
 def moment_peaks(rows: Array, directions: Array, power: int, steps: int) -> Array:
     """The tensor power method: from each direction, climb the mean of <row, v>^power over unit vectors v."""
     for _ in range(steps):
-        uphill = unit_rows((directions @ rows.T) ** (power - 1) @ rows)
+        uphill = unit_rows(raised(directions @ rows.T, power - 1) @ rows)
         directions = np.where(uphill.any(axis=1, keepdims=True), uphill, directions)
     return directions

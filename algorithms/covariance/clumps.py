@@ -7,13 +7,14 @@ only in coordinates that their direction has not already flattened.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
-from scipy.stats import beta, truncnorm
+from scipy.stats import beta
 
-from sosproof.algorithms.common.rows import isotropic_map, unit_rows
+from sosproof.algorithms.common.rows import clipped_variance, isotropic_map, unit_rows
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.covariance.ellipsoids import RIDGE, Ellipsoid
 from sosproof.algorithms.covariance.pursuit import directions, shortest_run
@@ -25,7 +26,7 @@ _TESTED_ROWS_A_COLUMN = 20  # with fewer, two cultivars of the wine data pass fo
 _FRINGE = 0.015  # three times a Gaussian's share outside the ellipsoid; more is a heavy tail
 _HANDFUL = 3  # rows; fewer stand out by their distances alone
 _CLIP = 2.5  # deviations; clipped at 3, the core can grow over a wide clump at 4
-_CLIPPED = float(truncnorm.std(-_CLIP, _CLIP))
+_CLIPPED = sqrt(clipped_variance(_CLIP))
 _EVEN = 0.8  # the least ratio of the effective to the actual number of rows at which weights count as equal
 _NEAR = 1.5  # times the ellipsoid's radius; farther rows need no fence
 _CORE, _APART = (
@@ -135,8 +136,13 @@ def _split(Y: Array, blur: Array, direction: Array) -> _Split:
     ordered = np.sort(values)
     run = shortest_run(ordered, len(Y) // 2 + 1)
     for _ in range(20):
-        centre, deviation = ordered[run].mean(), max(ordered[run].std() / _CLIPPED, least)
-        before, run = run, slice(*np.searchsorted(ordered, centre + _CLIP * deviation * np.array([-1, 1])))
+        core = ordered[run]
+        apart = core - (centre := core.sum() / len(core))
+        deviation = max(sqrt(apart @ apart / len(core)) / _CLIPPED, least)
+        before, run = (
+            run,
+            slice(*ordered.searchsorted([centre - _CLIP * deviation, centre + _CLIP * deviation])),
+        )
         if before == run:
             break
     heights = (values - centre) / deviation

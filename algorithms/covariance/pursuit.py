@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sosproof.algorithms.common.rows import moment_peaks, unit_rows
+from sosproof.algorithms.common.rows import moment_peaks, raised, unit_rows
 from sosproof.algorithms.common.validation import Array
 
 _PAIRED_ROWS, _KNOTS = 500, 12  # limits on the time
@@ -46,9 +46,10 @@ def _least_in_near_pairs(Y: Array) -> Array:
     d, matrix = Y.shape[1], np.eye(Y.shape[1])
     for _ in range(8):
         P = Y @ matrix
-        lengths = np.sum(P**2, axis=1)
-        gaps = lengths + lengths[:, None] - 2 * P @ P.T
-        near = np.exp(-min(d, 8) / (gaps.mean() + 1e-12) * gaps)
+        lengths, ones = np.sum(P**2, axis=1), np.ones(len(P))
+        rate = min(d, 8) / (2 * P.var(axis=0).sum() + 1e-12)  # over the mean squared gap
+        near = np.c_[P, lengths, ones] @ (rate * np.c_[2 * P, -ones, -lengths]).T
+        np.exp(near, out=near)
         variances, axes = np.linalg.eigh(P.T * near.sum(axis=1) @ P - P.T @ near @ P)
         variances = variances.clip(1e-12)
         matrix = matrix @ axes / np.sqrt(variances / variances.mean() + 1e-3)
@@ -58,15 +59,14 @@ def _least_in_near_pairs(Y: Array) -> Array:
 def _knots(Y: Array) -> Array:
     """Directions in which the rows crowd: those with the nearest neighbours, moved by mean shift."""
     few = unit_rows(Y[:: -(-len(Y) // (2 * _PAIRED_ROWS))])
-    cosines, count, rows = few @ few.T, min(_NEIGHBOURS, len(few)), []
-    nearest = np.argpartition(-cosines, count - 1, axis=1)[:, :count]
-    density = np.take_along_axis(cosines, nearest, axis=1).min(axis=1)
+    cosines, count, rows = few @ few.T.copy(), min(_NEIGHBOURS, len(few)), []
+    density = np.partition(cosines, -count, axis=1)[:, -count].copy()
     for _ in range(_KNOTS):
         rows.append(row := density.argmax())
         density[cosines[row] >= min(density[row], _SAME_KNOT)] = -1
-    knots = unit_rows(few[nearest[rows]].mean(axis=1))
+    knots = unit_rows(few[np.argpartition(cosines[rows], -count, axis=1)[:, -count:]].mean(axis=1))
     for _ in range(3):
-        knots = unit_rows((knots @ few.T).clip(0) ** _SHARPNESS @ few)
+        knots = unit_rows(raised((knots @ few.T).clip(0), _SHARPNESS) @ few)
     return knots
 
 
@@ -75,5 +75,6 @@ def _thinnest(Y: Array, direction: Array) -> Array:
     for _ in range(10):
         order = np.argsort(heights := Y @ direction)
         slab = Y[order[shortest_run(heights[order], 2 * len(Y) // 3)]]
-        direction = np.linalg.eigh(np.atleast_2d(np.cov(slab.T)))[1][:, 0]
+        slab -= np.ones(len(slab)) @ slab / len(slab)
+        direction = np.linalg.eigh(slab.T @ slab)[1][:, 0]
     return direction

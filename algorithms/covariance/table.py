@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sosproof.algorithms.common.copies import reaching, systematic
+from sosproof.algorithms.common.sorting import distinct_rows, stable_order
 from sosproof.algorithms.common.validation import Array, Rows
 
 Mask = NDArray[np.bool_]
@@ -37,14 +38,15 @@ class Table:
     def of(X: Array, weights: Array) -> tuple[Table, Rows]:
         """The table of the rows that have weight, and the place of each of those in it."""
         present = np.flatnonzero(weights)
-        distinct, first, places = np.unique(X[present], axis=0, return_index=True, return_inverse=True)
-        masses = totals(places.ravel(), weights[present] / weights.max(), len(distinct))
+        first, places = distinct_rows(X[present])
+        distinct = X[present[first]]
+        masses = totals(places, weights[present] / weights.max(), len(distinct))
         masses /= masses.sum()
         center = np.array([quantile(column, masses, 0.5) for column in distinct.T])
         spread = np.array([_spread(column, masses) for column in np.abs(distinct - center).T])
         rows = _standard(distinct, center, spread)
         blur = np.array([_step(column, masses) / 2 for column in rows.T])
-        return Table(rows, masses, present[first], center, spread, blur), places.ravel()
+        return Table(rows, masses, present[first], center, spread, blur), places
 
     def standard(self, X: Array) -> Array:
         return _standard(X, self.center, self.spread)
@@ -66,7 +68,7 @@ def totals(places: Rows, masses: Array, count: int) -> Array:
 
 def all_but_the_largest(values: Array, masses: Array, share: float) -> Mask:
     """The rows that are left when a mass of at most `share` is dropped, the largest values first."""
-    order = np.argsort(-values, kind="stable")
+    order = stable_order(-values)
     kept = np.empty(len(values), dtype=bool)
     kept[order] = np.cumsum(masses[order]) > share * (1 + _ROUNDING)
     return kept
@@ -78,7 +80,7 @@ def quantile(values: Array, masses: Array, level: float) -> float:
 
 def systematic_sample(values: Array, masses: Array, size: int) -> Rows:
     """The rows at `size` evenly spaced quantiles of `values`. A heavy row comes up several times."""
-    return systematic(masses, size, np.argsort(values, kind="stable"))
+    return systematic(masses, size, stable_order(values))
 
 
 def _standard(X: Array, center: Array, spread: Array) -> Array:

@@ -21,7 +21,7 @@ _LEEWAY = 1.3  # times that cutoff; with more, rows at 6 deviations start to pas
 _INTERVAL, _PLAIN = 2.0, 4.0  # in log-likelihood: a 95% interval, and a one-sided test at about 0.2%
 _CHANCE = 0.005  # the level of the other tests
 _MOST_ROWS = 2000  # that a test counts, so that it never rejects for a departure that does not matter
-_STEPS = 20  # of a fixed-point iteration
+_STEPS, _STEADY = 20, 1e-4  # of a fixed-point iteration, and a change far below a median's own error
 
 
 class _Law(NamedTuple):
@@ -46,7 +46,10 @@ class Tails:
         upper, middle = fdtri(rank, freedom, [1 - TAIL, (1 - TAIL) / 2])
         self.gaussian, least = np.inf, float(self._quantiles(min(clean / masses.sum(), 1), np.inf))
         for _ in range(_STEPS):
-            self.gaussian = float(upper / middle * self._quantiles(0.5, max(self.gaussian, least)))
+            before = self.gaussian
+            self.gaussian = float(upper / middle * self._quantiles(0.5, max(before, least)))
+            if self.gaussian == before:
+                break
         inner = squares <= self.gaussian
         self.is_gaussian = (
             self.gaussian > 0
@@ -88,7 +91,9 @@ class Tails:
         median = max(float(self._quantiles(0.5, limit)), 1e-9 * limit)
         scales = median / fdtri(rank, degrees, 0.5)
         for _ in range(_STEPS):
-            scales = median / fdtri(rank, degrees, fdtr(rank, degrees, limit / scales) / 2)
+            scales, before = median / fdtri(rank, degrees, fdtr(rank, degrees, limit / scales) / 2), scales
+            if np.abs(scales / before - 1).max() < _STEADY:
+                break
         shares = np.diff(fdtr(rank, degrees[:, None], edges / scales[:, None]), prepend=0).clip(1e-100)
         expected = counts.sum() * shares / shares.sum(axis=1, keepdims=True)
         losses = xlogy(counts, counts / expected).sum(axis=1)

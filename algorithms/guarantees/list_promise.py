@@ -55,11 +55,13 @@ class Promise:
 
     def by_coverage(self) -> Guarantee:
         """The inliers that the kept rows miss are at most all other rows. The best such bound."""
-        plans = [(np.inf, 1, self.share)]
+        plans, masses = [(np.inf, 1, self.share)], np.linspace(1, 1 - self.share, _MASSES, endpoint=False)
         for count, least in enumerate(np.minimum.accumulate(self.gaps), 1):
-            for mass in np.linspace(1, 1 - self.share, _MASSES, endpoint=False).tolist():
+            for mass, loss in zip(
+                masses.tolist(), trimmed_loss(least, self.sample.copies, masses), strict=True
+            ):
                 if room := self._delta(self._few(count, 1 - mass)) ** 2 * (self.share - 1 + mass):
-                    plans.append((float(trimmed_loss(least, self.sample.copies, mass)) / room, count, mass))
+                    plans.append((float(loss) / room, count, mass))
         count, mass = min(plans)[1:]
         return self.given(count, mass, 1 - mass)
 

@@ -11,6 +11,7 @@ from sosproof.algorithms.regression.polish import CUTOFF, TRUNCATION
 from sosproof.algorithms.regression.sample import ROUNDING_NOISE, least_squares
 
 _STEPS = 50  # a limit on each loop's time
+_ALONE = 0.99  # in leverage
 _BENDS, _LEVERAGE = 40, 0.1  # the most dropped rows that a fit is bent through, and their least leverage
 
 
@@ -31,7 +32,11 @@ def _bent(rows: Array, slopes: Array, kept: Array, left: Array) -> Array:
 
     C-steps alone never regain a rare category whose rows they have dropped, or have fitted by an outlier.
     """
-    dropped, whitening = rows[(left > 0) & (kept == 0)], isotropic_map(rows[kept > 0, :-1], 1e-6)
+    dropped, held = rows[(left > 0) & (kept == 0)], rows[kept > 0, :-1]
+    whitening = isotropic_map(held, 1e-6)
+    # A row that alone fixes a direction is given up, or the bend would turn the other slopes to spare it.
+    if 0 < np.sum(shared := np.sum((held @ whitening) ** 2, axis=1) < _ALONE * len(held)) < len(held):
+        whitening = isotropic_map(held[shared], 1e-6)
     white = dropped[:, :-1] @ whitening
     lengths = np.hypot.reduce(white, axis=1, initial=0)
     far = np.argsort(-lengths, kind="stable")[:_BENDS]

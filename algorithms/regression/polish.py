@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 from scipy.special import ndtr, stdtrit
-from scipy.stats import truncnorm
 
 from sosproof.algorithms.common.copies import reaching
+from sosproof.algorithms.common.rows import clipped_variance
 from sosproof.algorithms.common.validation import Array
 from sosproof.algorithms.regression.sample import ROUNDING_NOISE, Sample
 
 CUTOFF = 3.0  # residuals beyond this many standard deviations mark outliers
-TRUNCATION = float(truncnorm.var(-CUTOFF, CUTOFF))
+TRUNCATION = clipped_variance(CUTOFF)
 _STEPS, _EXCHANGES = 50, 40  # limits on the time: the steps of a loop, and the dropped rows that are tried
 _MOST_DOUBT = 10  # a row this far out in X would decide the fit alone
 _UNUSUAL = 6  # times the mean leverage, which a Gaussian row seldom reaches

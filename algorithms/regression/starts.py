@@ -6,9 +6,15 @@ from math import sqrt
 
 import numpy as np
 from scipy.special import ndtri
-from scipy.stats import truncnorm
 
-from sosproof.algorithms.common.rows import isotropic_map, moment_peaks, shrink_rows, symmetric, unit_rows
+from sosproof.algorithms.common.rows import (
+    clipped_variance,
+    isotropic_map,
+    moment_peaks,
+    raised,
+    shrink_rows,
+    unit_rows,
+)
 from sosproof.algorithms.common.validation import Array
 from sosproof.algorithms.regression.anchored import Anchor
 from sosproof.algorithms.regression.sample import ROUNDING_NOISE, Sample
@@ -56,7 +62,7 @@ def _clump_scores(white: Array, mass: Array) -> list[Array]:
     leading = np.linalg.eigh(rows.T @ squares @ rows)[1].T[-_SKEW_STARTS:]  # of the unfolded third moments
     rows = directions * np.cbrt(mass)[:, None]
     peaks = moment_peaks(rows, leading, 3, _SKEW_STEPS)
-    along = white @ peaks[np.sum((peaks @ rows.T) ** 3, axis=1).argmax()]
+    along = white @ peaks[np.sum(raised(peaks @ rows.T, 3), axis=1).argmax()]
     return [np.square(squares) @ mass + mass, along - along.min()]
 
 
@@ -65,9 +71,9 @@ def _pair_of_hyperplanes(directions: Array, mass: Array) -> tuple[Array, Array]:
     solution = certified("pair_of_hyperplanes").solve(
         z=directions, mass=mass, minimize="E_i[mass[i]*<z[i], Q*z[i]>^2]", checked=False
     )
-    # Q and -Q are equally likely, and p^2 - q^2 is (p + q)(p - q).
-    entries = np.linalg.eigh(solution.moment_matrix())[1][:, -1]
-    values, axes = np.linalg.eigh(symmetric(entries, directions.shape[1]))
+    # Q and -Q are equally likely, so a Gaussian matrix picks the sign. And p^2 - q^2 is (p + q)(p - q).
+    noise = np.random.default_rng(0).normal(size=(directions.shape[1],) * 2)
+    values, axes = np.linalg.eigh(solution.given(P=noise + noise.T)("<P, Q>*Q"))
     p, q = (sqrt(abs(values[end])) * axes[:, end] for end in (0, -1))
     return p + q, p - q
 
@@ -100,7 +106,7 @@ def best(sample: Sample, anchors: Sequence[Anchor]) -> int:
         return float(np.linalg.norm(np.linalg.solve(own, other), 2) ** 2)
 
     edge = ndtri(1 - max(sample.share, 1e-9) / 2)
-    usual = _LEEWAY / truncnorm.var(-edge, edge)
+    usual = _LEEWAY / clipped_variance(edge)
     costs = [
         max(sample.trimmed_loss(anchor.slopes), sample.total * ROUNDING_NOISE**2)
         * max(usual, *(stretch(anchor.whitening, other.whitening) for other in anchors))

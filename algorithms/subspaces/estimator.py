@@ -197,10 +197,12 @@ def _polished(basis: Array, X: Array, judges: Sample, mass: float) -> Array:
     for _ in range(50):
         off = sines(basis, U)
         near = lists.nearest(off, judges.copies, mass)
-        length, sine = (lists.farthest_kept(values, near, mass / 2) for values in (lengths, off))
+        held = np.flatnonzero(near)
+        half = mass / 2 * len(near) / len(held)
+        length, sine = (lists.farthest_kept(values[held], near[held], half) for values in (lengths, off))
         # Noise turns a short row further, and no long row may count for more than a typical one.
         weights = near * (np.minimum(lengths, length) / length) ** 2 / (1 + (off / (2 * sine + 1e-12)) ** 2)
-        before, basis = basis, search.principal_axes(U, weights, len(basis))
+        before, basis = basis, search.principal_axes(U[held], weights[held], len(basis))
         if np.linalg.norm(sines(basis, before)) < 1e-3 * sine + 1e-12:
             break
     return basis

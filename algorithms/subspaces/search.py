@@ -23,7 +23,8 @@ _NOISE = 0.1  # the least root mean square sine that the promise allows the inli
 
 def sines(basis: Array, U: Array) -> Array:
     """Of the angles from unit rows to a subspace, or to each of a stack."""
-    return np.asarray(np.linalg.norm(U - U @ basis.mT @ basis, axis=-1))
+    off = U - U @ basis.mT @ basis
+    return np.asarray(np.sqrt(np.einsum("...i,...i->...", off, off)))
 
 
 def principal_axes(U: Array, weights: Array, rank: int) -> Array:
@@ -55,7 +56,8 @@ def decode(
         solutions.append(E := _solve(V, left / left.mean(), own))
         # Weighing by a row's peak stands for conditioning on it, and picks one subspace out of a blend.
         blends = np.r_[[E("P")], E("peak[i]*P")[seen[:: 1 + len(seen) // lists.CONDITIONINGS]]]
-        gaps = 1 - np.sum((V @ np.linalg.eigh(blends)[1][:, :, -own:]) ** 2, axis=-1).clip(max=1)
+        heights = np.linalg.eigh(blends)[1][:, :, -own:].mT.reshape(-1, V.shape[1]) @ V.T
+        gaps = 1 - np.square(heights, out=heights).reshape(len(blends), own, -1).sum(axis=1).clip(max=1)
         return np.asarray(gaps[lists.trimmed_loss(gaps, left, mass).argmin()])
 
     decoder = lists.Decoder(

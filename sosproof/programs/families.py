@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import comb, prod
 from typing import NamedTuple
 
@@ -32,9 +32,10 @@ class Factor(NamedTuple):
         return range(min(degrees) // 2, (max(degrees) + 1) // 2 + 1)
 
 
-def degrees_in(p: Polynomial, symbols: frozenset[Variable]) -> set[int]:
+@lru_cache(maxsize=4096)
+def degrees_in(p: Polynomial, symbols: frozenset[Variable]) -> frozenset[int]:
     opened = (opened_averages(m, symbols)[0] for m in p.terms)
-    return {sum(e for v, e in factors if not v.symbols.isdisjoint(symbols)) for factors in opened} or {0}
+    return frozenset([sum(e for v, e in own if not v.symbols.isdisjoint(symbols)) for own in opened] or [0])
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,11 @@ class Family:
             basis=tuple(rename(g, names) for g in self.basis),
         )
 
-    @property
+    @cached_property
+    def symbols(self) -> frozenset[Variable]:
+        return frozenset().union(*(p.symbols for p in (*self.multipliers, *self.basis)))
+
+    @cached_property
     def multipliers(self) -> list[Polynomial]:
         switches = [Polynomial.of(w) if on else 1 - Polynomial.of(w) for w, on in self.switches]
         return [*switches, *(f.polynomial for f in self.factors)]

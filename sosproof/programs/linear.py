@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
+from math import prod
 
 import numpy as np
 from scipy import linalg
@@ -11,16 +13,15 @@ from sosproof.algebra import Polynomial, Variable, substitute
 from sosproof.algebra.indices import sort_of, spare_like
 from sosproof.algebra.notation.pseudo import is_hidden
 from sosproof.moments import BeyondDegree
-from sosproof.moments.batch import Batch
 from sosproof.moments.parts import UNIT
 from sosproof.programs.binding import Values
 from sosproof.programs.families import Factor, Family, degrees_in
 from sosproof.programs.objectives import split
 from sosproof.programs.spans import Factors, Roles
-from sosproof.programs.tensors import Contraction
-from sosproof.programs.writing import Writer
-from sosproof.sdp.program import Floats
-from sosproof.sdp.weights import RowInequality, WeightProgram
+from sosproof.programs.tensors import Contraction, Term, indices_of
+from sosproof.programs.writing import Writer, cancels, entry_numbers
+from sosproof.sdp.program import Floats, Integers, triangle
+from sosproof.sdp.row_program import RowInequality, WeightProgram
 
 _MOST_SLOPE_ENTRIES = 10**7
 _PROBES, _RANK_ONE = 3, 1e-6  # random vectors, and the relative error up to which they confirm a rank of one
@@ -52,24 +53,24 @@ class LinearForm:
 
     def __init__(self, writer: Writer, w: Variable) -> None:
         self.writer, self.w, self.count = writer, w, len(writer.numbers[w])
-        others = np.setdiff1d(np.arange(len(writer.ring.variables)) + 1, writer.numbers[w])
-        self.columns = np.argsort(np.r_[0, writer.numbers[w], others])  # by number; the constant is first
+        self.columns = np.arange(writer.count + 1)  # by number; the constant is first
+        self.columns[1 : writer.numbers[w][0]] += self.count
+        self.columns[writer.numbers[w]] = 1 + np.arange(self.count)
 
     def program(self, families: Sequence[Family], objective: Polynomial) -> WeightProgram | None:
         """None if a row adds a higher rank to some matrix, floats cancel or the objective is not linear."""
-        linear, squared = split(self.writer, objective)
-        cancels = not any(map(is_hidden, objective.symbols)) and not self.writer.in_floats(objective, ())
-        if cancels or max(linear.monomials.shape[1], squared.monomials.shape[1]) > 1:
+        if (costs := self._costs(objective)) is None:
             return None
-        inequalities, equalities, matrices = [self._dense(linear)[:0]], [self._dense(linear)[:0]], []
+        none = np.zeros((0, len(self.columns)))
+        inequalities, equalities, matrices = [none], [none], []
         for f, family in [(f, each) for each in families for f in each.factors]:
             if f.for_all and (matrix := self._matrix(f)):
                 matrices.append(matrix)
-            elif not f.for_all and (rows := self.writer.in_floats(f.polynomial, family.indices)):
-                (equalities if family.multiples else inequalities).append(self._dense(rows))
+            elif not f.for_all and (rows := self._rows(f.polynomial, family.indices)) is not None:
+                (equalities if family.multiples else inequalities).append(rows)
             else:
                 return None
-        cost, curvature = (self._dense(batch)[0, 1:] for batch in (linear, squared))
+        cost, curvature = costs[:, 1:]
         return WeightProgram(
             self.count,
             cost,
@@ -84,47 +85,70 @@ class LinearForm:
         if rows.shape[1] > 1:
             names = "*".join(v.name for v, e in factors for _ in range(e))
             raise BeyondDegree(f"the program is linear in its unknowns, so it has no moment of {names}")
-        return np.asarray(np.r_[1, x][self.columns[rows.sum(axis=1)]]).reshape(self.writer.values.shape(axes))
+        return np.asarray(np.append(1, x)[self.columns[rows.sum(axis=1)]]).reshape(
+            self.writer.values.shape(axes)
+        )
 
-    def _dense(self, batch: Batch) -> Floats:
-        found = np.zeros((batch.count, len(self.columns)))
-        np.add.at(found, (batch.owners, self.columns[batch.monomials.sum(axis=1)]), batch.coefficients)
-        return found
+    def _costs(self, objective: Polynomial) -> Floats | None:
+        """A row for the linear part, and one for the squares."""
+        if (
+            any(map(is_hidden, objective.symbols))
+            or max(degrees_in(objective, self.writer.contraction.unknowns)) > 1
+        ):
+            parts = split(self.writer, objective)
+            if max(part.monomials.shape[1] for part in parts) > 1:
+                return None
+            places = (self.columns[part.monomials.sum(axis=1)] for part in parts)
+            return np.array(
+                [
+                    np.bincount(at, part.coefficients, len(self.columns))
+                    for at, part in zip(places, parts, strict=True)
+                ],
+                dtype=float,
+            )
+        rows = self._rows(objective, ())
+        return None if rows is None else np.vstack([rows, 0 * rows])
+
+    def _spread(self, writer: Writer, term: Term, axes: Sequence[str]) -> tuple[Floats, Integers]:
+        """The term's coefficients and the columns of its unknown, with a row for each place of the axes."""
+        own = [f for f in term.unknowns if f[0].symbol in self.writer.numbers]
+        every, count = list(dict.fromkeys([*axes, *indices_of(own)])), prod(writer.values.shape(axes))
+        columns = self.columns[self.writer.monomials(own, every).sum(axis=1)]
+        return writer.coefficients(term, every).reshape(count, -1), columns.reshape(count, -1)
+
+    def _rows(self, p: Polynomial, axes: Sequence[str]) -> Floats | None:
+        parts = [self._spread(self.writer, term, axes) for term in self.writer.contraction.terms(p)]
+        found = np.zeros((prod(self.writer.values.shape(axes)), len(self.columns)))
+        for coefficients, columns in parts:
+            np.add.at(found, (np.arange(len(found))[:, None], columns), coefficients)
+        return None if cancels((coefficients for coefficients, _ in parts), found) else found
 
     def _matrix(self, factor: Factor) -> RowInequality | None:
         (v,), values, n = factor.for_all, self.writer.values, self.count
-        entries = Writer(values, (), [v]).numbers[v].ravel() - 1
-        side, others = entries.max() + 1, len(self.columns) - n - 1
+        entries = entry_numbers(values.shape(v.indices), v.form == "symmetric").ravel()
+        side, others = entries[-1] + 1, len(self.columns) - n - 1
         if (others + 1) * side**2 > _MOST_SLOPE_ENTRIES:
             return None
-        terms = factor.polynomial.terms.items()
-        weighted = Polynomial({m: c for m, c in terms if any(self.w in atom.symbols for atom, _ in m)})
-        fixed = np.zeros((others + 1, side, side))
-        writer = Writer(values, self.writer.numbers, [v])
-        first = writer.numbers[v].min()
-        for term in writer.contraction.terms(factor.polynomial - weighted):
-            batch = writer.spread(term, sorted(term.unknowns, key=lambda f: f[0].symbol != v), ())
-            own = writer.ring.variables
-            numbers = np.array([0, *(self.writer.ring.numbers.get(entry, 0) for entry in own)])
-            slot = np.maximum(self.columns[numbers[batch.monomials[:, 2:].sum(axis=1)]] - n, 0)
-            np.add.at(fixed, (slot, *(batch.monomials[:, :2] - first).T), batch.coefficients)
+        unweighted, gradient = _parts(factor.polynomial, self.w, v)
+        fixed, writer = np.zeros((others + 1, side, side)), Writer(values, self.writer.numbers, [v])
+        for term in writer.contraction.terms(unweighted):
+            bound = [f for f in term.unknowns if f[0].symbol == v]
+            coefficients, columns = self._spread(writer, term, indices_of(bound))
+            pairs = writer.monomials(bound, indices_of(bound)).T[:, :, None] - writer.numbers[v].flat[0]
+            np.add.at(fixed, (np.maximum(columns - n, 0), *pairs), coefficients)
         fixed = (fixed + fixed.swapaxes(1, 2)) / 2
-        found = _rank_one_rows(*self._probed(weighted, v, entries))
+        found = _rank_one_rows(*self._probed(gradient, v, entries))
         return found and RowInequality(fixed[0], fixed[1:], *found)
 
-    def _probed(self, p: Polynomial, v: Variable, entries: np.ndarray) -> tuple[Floats, Floats]:
+    def _probed(self, gradient: Polynomial, v: Variable, entries: Integers) -> tuple[Floats, Floats]:
         """Random vectors r, and each row's matrix times each of them: half the gradient of its form at r."""
-        values, side = self.writer.values, entries.max() + 1
-        probe = Variable("the probe", v.indices, 0, v.form)
-        moved = substitute(p, {v: Polynomial.of(v) + probe})
-        gradient = Polynomial(
-            {m: c for m, c in moved.terms.items() if degrees_in(Polynomial({m: c}), frozenset([v])) == {1}}
-        )
-        probes = np.random.default_rng(0).normal(size=(_PROBES, side))
+        values, side, probe = self.writer.values, int(entries[-1]) + 1, _probe(v)
+        probes = _probes(side)
         images = np.zeros((_PROBES, self.count, side))
         for r, image in zip(probes, images, strict=True):
             arrays = {**values.arrays, probe: r[entries].reshape(values.shape(v.indices))}
             contraction = Contraction(Values(values.sizes, arrays), [self.w, v])
+            whole = np.zeros((self.count, *values.shape(v.indices)))
             for term in contraction.terms(gradient):
                 axes = [
                     index
@@ -136,14 +160,31 @@ class LinearForm:
                     own = spare_like([index], [*axes, *distinct])[index] if index in distinct else index
                     operands += [(np.eye(values.sizes[sort_of(index)]), (index, own))] if own != index else []
                     distinct.append(own)
-                part = np.broadcast_to(
-                    contraction.contracted(term.weight / 2, operands, distinct), values.shape(distinct)
-                )
-                if v.form == "symmetric":
-                    np.add.at(image.T, entries, part.reshape(self.count, -1).T)
-                else:
-                    image += part.reshape(self.count, -1)
+                whole += contraction.contracted(term.weight / 2, operands, distinct)
+            if v.form == "symmetric":
+                a, b, _ = triangle(whole.shape[-1])
+                whole = whole[..., a, b] + whole[..., b, a] * (a != b)
+            image[:] = whole.reshape(self.count, -1)
         return probes, images
+
+
+def _probe(v: Variable) -> Variable:
+    return Variable("the probe", v.indices, 0, v.form)
+
+
+@lru_cache(maxsize=64)
+def _probes(size: int) -> Floats:
+    return np.random.default_rng(0).normal(size=(_PROBES, size))
+
+
+@lru_cache(maxsize=256)
+def _parts(p: Polynomial, w: Variable, v: Variable) -> tuple[Polynomial, Polynomial]:
+    """Of a quadratic form in v: the terms without w, and the others' derivative at the probe along v."""
+    weighted = Polynomial({m: c for m, c in p.terms.items() if any(w in atom.symbols for atom, _ in m)})
+    moved = substitute(weighted, {v: Polynomial.of(v) + _probe(v)}).terms.items()
+    return p - weighted, Polynomial(
+        {m: c for m, c in moved if degrees_in(Polynomial({m: c}), frozenset([v])) == {1}}
+    )
 
 
 def _rank_one_rows(probes: Floats, images: Floats) -> tuple[Floats, Floats] | None:

@@ -15,10 +15,12 @@ from sosproof.kernel.checking import select
 from sosproof.moments import CompiledProgram, MomentProgram, ProgramSize, PseudoDistribution
 from sosproof.programs.binding import Values
 from sosproof.programs.running import Condition, Run
+from sosproof.programs.skeleton import solved_on_skeleton
 from sosproof.programs.solution import CertifiedSolution
 from sosproof.programs.solving import Settings
 from sosproof.programs.system import System
 from sosproof.proof import Proof
+from sosproof.sdp.weights import WeightSolution
 
 if TYPE_CHECKING:
     from sosproof.moments.picos_bridge import PicosModel
@@ -132,8 +134,14 @@ class CertifiedProgram:
         settings = {key: data.pop(key) for key in keys if key in data and key not in names}
         bound = self.on(**data)
         if start := settings.get("warm_start"):
-            settings["warm_start"] = None if isinstance(start.found, tuple) else start.found
-        solved = Settings(**settings).solved(bound._run)
+            settings["warm_start"] = (
+                None if isinstance(start.solution, WeightSolution) else start.distribution
+            )
+        chosen, run = Settings(**settings), bound._run
+        if found := solved_on_skeleton(run, chosen):
+            numbers = {v.name: float(found[0].moments(found[1].x, [(v, 1)], ())) for v in run.left_out}
+            return CertifiedSolution(bound.on(**numbers), run.writer, found, bound.objective)
+        solved = chosen.solved(run)
         return CertifiedSolution(bound.on(**solved.numbers), solved.writer, solved.found, bound.objective)
 
     def read(self, distribution: PseudoDistribution) -> CertifiedSolution:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from sosproof.sdp.program import Floats
 Evaluate = Callable[[Polynomial, list[str]], Floats | None]
 # Relative errors: of a side, of a term that has a solver's moment in it, and of a term in data alone.
 _OF_A_SIDE, _OF_A_MOMENT, _OF_DATA = 1e-5, 1e-6, 1e-12
+_expanded = lru_cache(maxsize=256)(Expression.polynomial)
 _RESIDUALS = 100  # a claim is a sum of many constraints, each of which may be missed by the residual
 
 
@@ -29,11 +31,19 @@ class Conclusion:
     An unknown outside of pE[.] stands for the pseudo-expectation of its whole side.
     """
 
-    relation: Relation
-    text: str
+    hypothesis: Hypothesis
+    evaluate: Evaluate = field(repr=False, compare=False)
     left: Any
     right: Any
     slack: Any = 0.0  # by how much rounding could make it seem to fail
+
+    @property
+    def relation(self) -> Relation:
+        return self.hypothesis.relation
+
+    @cached_property
+    def text(self) -> str:
+        return _text(self.hypothesis, self.evaluate)
 
     @property
     def holds(self) -> bool | None:
@@ -60,17 +70,22 @@ class _Decimal(float):
 
 
 def in_numbers(h: Hypothesis, evaluate: Evaluate, size: Evaluate, residual: float) -> Conclusion:
-    left, operator, right = h.relation.stated
-    sides = [side.polynomial() for side in (left, right)]
+    sides = list(map(_expanded, h.relation.stated[::2]))
     axes = sorted(sides[0].free_indices | sides[1].free_indices)
     values = [None if h.for_all & p.symbols else evaluate(p, axes) for p in sides]
-    terms = [size(p, axes) for p in sides if all(value is not None for value in values)]
+    first, second = (v if v is None or v.ndim else float(v) for v in values)
+    if first is None or second is None:
+        return Conclusion(h, evaluate, first, second)
+    terms = [size(p, axes) for p in sides]
     total = np.nan_to_num(sum(np.abs(t) for t in terms if t is not None), posinf=0)  # a call may be undefined
     is_solved = any(v.weight or is_hidden(v) for v in h.relation.polynomial.symbols)
     slack = (_OF_A_MOMENT if is_solved else _OF_DATA) * total
     slack += is_solved * _RESIDUALS * residual
-    slack += _OF_A_SIDE * max(np.abs(0 if value is None else value).max() for value in values)
+    slack += _OF_A_SIDE * max(np.abs(first).max(), np.abs(second).max())
+    return Conclusion(h, evaluate, first, second, slack)
 
+
+def _text(h: Hypothesis, evaluate: Evaluate) -> str:
     def number(e: Expression) -> Expression | None:
         if e.operator in ("index", "all", "number") or e.free_indices or shape(e) or h.for_all & e.symbols:
             return None
@@ -92,7 +107,5 @@ def in_numbers(h: Hypothesis, evaluate: Evaluate, size: Evaluate, residual: floa
                 return joined(e.operator, [found, *rest] if e.operator == "*" else [*rest, found])
         return e._replace(operands=tuple(map(folded, e.operands)))
 
-    text = relation_text(folded(left), operator, folded(right))
-    prefix = str(h).removesuffix(str(h.relation))
-    first, second = (v if v is None or v.ndim else float(v) for v in values)
-    return Conclusion(h.relation, prefix + text, first, second, slack)
+    left, operator, right = h.relation.stated
+    return str(h).removesuffix(str(h.relation)) + relation_text(folded(left), operator, folded(right))

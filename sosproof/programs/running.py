@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from sosproof.algebra import InputError, Polynomial, Variable
@@ -81,7 +81,15 @@ class Run:
                 - self.values.sizes.keys()
             ):
                 raise InputError(f"{self._step(family)} needs the size {sort or 'n'}; give it by name")
-        return [*found, *self._bounds()]
+        return sorted([*found, *self._bounds()], key=lambda family: not self.is_data_row(family))
+
+    def is_data_row(self, family: Family) -> bool:
+        """Whether it is one number, into which an array enters. Those come first in a program."""
+        is_number = family.basis == (UNIT,) and len(family.multipliers) == 1 and not family.indices
+        return is_number and not any(f.for_all for f in family.factors) and self.has_arrays(family)
+
+    def has_arrays(self, family: Family) -> bool:
+        return any(v.indices for v in family.symbols & self.system.observed)
 
     def _bounds(self) -> Iterator[Family]:
         """What the theorem assumes of the parameters that are left out, where that is linear in them."""
@@ -118,7 +126,9 @@ class Run:
 
     @property
     def size(self) -> ProgramSize:
-        return ProgramSize.total(condition.size for condition in self.conditions)
+        return ProgramSize.total(
+            family.size(self.system.roles, self.values.sizes) for family in self.families
+        )
 
     @cached_property
     def writer(self) -> Writer:
@@ -147,12 +157,7 @@ class Run:
         }
 
     def _is_linear(self, p: Polynomial, v: Variable, bound: frozenset[Variable] = frozenset()) -> bool:
-        """Whether v has only data beside it."""
-        own = Polynomial({m: c for m, c in p.terms.items() if any(v in atom.symbols for atom, _ in m)})
-        is_inside = any(v in call.symbols for call in calls_in([own])) or any(map(is_hidden, own.symbols))
-        return (
-            not is_inside and max(degrees_in(own, (self.system.roles.unknowns | self.left_out) - bound)) <= 1
-        )
+        return _has_only_data_beside(p, v, (self.system.roles.unknowns | self.left_out) - bound)
 
     def require_fixed_numbers(self) -> None:
         for v, family in self.tangled.items():
@@ -195,3 +200,10 @@ class Run:
 
     def numbers_in(self, distribution: PseudoDistribution) -> dict[str, float]:
         return {v.name: distribution(self.writer.entries(v)[0]) for v in self.left_out}
+
+
+@lru_cache(maxsize=1024)
+def _has_only_data_beside(p: Polynomial, v: Variable, unknowns: frozenset[Variable]) -> bool:
+    own = Polynomial({m: c for m, c in p.terms.items() if any(v in atom.symbols for atom, _ in m)})
+    is_inside = any(v in call.symbols for call in calls_in([own])) or any(map(is_hidden, own.symbols))
+    return not is_inside and max(degrees_in(own, unknowns)) <= 1

@@ -15,6 +15,8 @@ from sosproof.algebra.notation.pseudo import MASS, is_hidden, unknown_of
 from sosproof.moments import BeyondDegree, PseudoDistribution
 from sosproof.moments.batch import Batch
 from sosproof.programs.promise import Conclusion, in_numbers
+from sosproof.programs.running import Run
+from sosproof.programs.skeleton import Skeleton
 from sosproof.programs.solving import Found
 from sosproof.programs.spans import Factors
 from sosproof.programs.tensors import Contraction
@@ -37,12 +39,12 @@ class CertifiedSolution:
 
     certified: CertifiedProgram  # on its data, with the values that were found for parameters
     writer: Writer
-    found: Found
+    found: Found | tuple[Skeleton, Solution]
     objective: Polynomial
 
     def __call__(self, term: Any) -> Any:
         if not isinstance(term, str) or not (
-            read := self.certified.system.read(term, self.writer.ring.variables)
+            read := self.certified.system.read(term, lambda: self.writer.ring.variables)
         ):
             return self.distribution(term)
         p, axes = read
@@ -103,10 +105,15 @@ class CertifiedSolution:
 
     @cached_property
     def distribution(self) -> PseudoDistribution:
-        """The plain pseudo-distribution. For a program that was solved as linear, this compiles it."""
+        """The plain pseudo-distribution. For a program that was not written out, this compiles it."""
         if not isinstance(self.found, tuple):
             return self.found
-        (form, solution), compiled = self.found, self.certified.compile()
+        form, solution = self.found
+        if isinstance(form, Skeleton):
+            assert isinstance(solution, Solution)
+            run = Run(self.certified.system, self.writer.values, self.objective, self.certified.maximizes)
+            return form.distribution(run, solution)
+        compiled = self.certified.compile()
         numbers = np.array([0, *(self.writer.ring.numbers.get(v, 0) for v in compiled.index.ring.variables)])
         own = numbers[compiled.index.monomials.sum(axis=1)]
         return PseudoDistribution(compiled, np.r_[1, solution.x][form.columns[own]])
@@ -151,20 +158,20 @@ class CertifiedSolution:
         return [v.name for v in self.certified.values.missing((symbols | sizes) - system.roles.unknowns)]
 
     def _in_numbers(self, h: Hypothesis) -> Conclusion:
-        def evaluate(p: Polynomial, axes: list[str]) -> Floats | None:
-            p = self.certified.system.without_definitions(p)
-            if self._missing(p) or not {*map(sort_of, axes)} <= self.certified.values.sizes.keys():
-                return None
-            try:
-                return self._contraction.value(p, axes)
-            except BeyondDegree:  # the two sides share a term, which the proof never needs
-                return None
+        return in_numbers(h, self._value_of, self._size_of, min(self.residuals.primal, DEFAULT_TOLERANCE))
 
-        def size(p: Polynomial, axes: list[str]) -> Floats:
-            terms = self.certified.system.without_definitions(p).terms
-            return self._sizes.value(Polynomial({m: abs(c) for m, c in terms.items()}), axes)
+    def _value_of(self, p: Polynomial, axes: list[str]) -> Floats | None:
+        p = self.certified.system.without_definitions(p)
+        if self._missing(p) or not {*map(sort_of, axes)} <= self.certified.values.sizes.keys():
+            return None
+        try:
+            return self._contraction.value(p, axes)
+        except BeyondDegree:  # the two sides share a term, which the proof never needs
+            return None
 
-        return in_numbers(h, evaluate, size, min(self.residuals.primal, DEFAULT_TOLERANCE))
+    def _size_of(self, p: Polynomial, axes: list[str]) -> Floats:
+        terms = self.certified.system.without_definitions(p).terms
+        return self._sizes.value(Polynomial({m: abs(c) for m, c in terms.items()}), axes)
 
     def __str__(self) -> str:
         system, residuals = self.certified.system, self.residuals

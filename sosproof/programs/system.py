@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 from sosproof.algebra import (
     Atom,
@@ -36,7 +35,8 @@ from sosproof.proof import Proof
 from sosproof.rules.composition import scope_of
 from sosproof.rules.derived import indicators_in
 
-_REMEMBERED = 32  # plans, each for one choice of sizes
+_REMEMBERED = 32  # plans, each for one choice of sizes; and terms that were read
+_Value = TypeVar("_Value")
 _UNSTATED = 10**6  # the size of a set that only hidden data run over
 
 
@@ -63,7 +63,8 @@ class System:
         self.sorts = {sort_of(i) for v in symbols | bound for i in v.indices} | {
             v.name for v in symbols if isinstance(v, Size)
         }
-        self._families: dict[object, list[Family]] = {}
+        self._families: dict[tuple[tuple[tuple[str, int], ...], frozenset[Variable]], list[Family]] = {}
+        self._terms: dict[str, tuple[Polynomial, list[str]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return System, (self.theorem, self.lines)
@@ -144,7 +145,7 @@ class System:
         return " ".join(filter(None, ["*".join(factors), basis]))
 
     def without_definitions(self, p: Polynomial) -> Polynomial:
-        return substitute(p, dict(self.definitions.values()))
+        return substitute(p, dict(self.definitions.values())) if self.definitions else p
 
     @cached_property
     def pieces(self) -> Pieces:
@@ -171,22 +172,26 @@ class System:
 
     def families(self, sizes: Mapping[str, int], left_out: frozenset[Variable]) -> list[Family]:
         """To the squares, a parameter that is left out is as good as hidden."""
-        key = tuple(sorted(sizes.items())), left_out
-        if key not in self._families:
-            if len(self._families) >= _REMEMBERED:
-                del self._families[next(iter(self._families))]
-            roles = Roles(self.roles.unknowns, self.roles.indicators, self.observed - left_out)
-            self._families[key] = Planner(roles, defaultdict(lambda: _UNSTATED, sizes), self.naming).families(
-                self.pieces, self.constraints
-            )
-        return self._families[key]
+        for (asked, absent), found in list(self._families.items()):
+            if absent == left_out and all(sizes.get(sort, _UNSTATED) == size for sort, size in asked):
+                return found
+        roles, seen = (
+            Roles(self.roles.unknowns, self.roles.indicators, self.observed - left_out),
+            _Asked(sizes),
+        )
+        found = Planner(roles, seen, self.naming).families(self.pieces, self.constraints)
+        return _remembered(self._families, (tuple(seen.items()), left_out), found)
 
-    def read(self, text: str, entries: Collection[Atom] = ()) -> tuple[Polynomial, list[str]] | None:
+    def read(
+        self, text: str, entries: Callable[[], Collection[Atom]] = tuple
+    ) -> tuple[Polynomial, list[str]] | None:
         """A term, and the indices of its axes. None if it is written in these entries."""
+        if text in self._terms:
+            return self._terms[text]
         scope = scope_of(self.theorem)
         (term,) = read(terms=[text], variables=scope, has_index_sets=True).terms
         strange = sorted(v.name for v in term.symbols if v.name not in scope and not isinstance(v, Size))
-        if strange and {v.name for v in term.symbols} <= {v.name for e in entries for v in e.symbols}:
+        if strange and {v.name for v in term.symbols} <= {v.name for e in entries() for v in e.symbols}:
             return None
         if strange:
             raise InputError(f"the theorem {self.theorem.name} has no variable {strange[0]}")
@@ -197,7 +202,23 @@ class System:
             for i in (node.value.indices if node.operator == "variable" else [node.value])
         )
         order = [*dict.fromkeys(i for i in met if i in term.free_indices), *axes(shape(term))]
-        return self.without_definitions(term.polynomial()), order
+        return _remembered(self._terms, text, (self.without_definitions(term.polynomial()), order))
+
+
+class _Asked(dict[str, int]):
+    """The sizes that a plan has looked up. It serves every table that agrees in those."""
+
+    def __init__(self, sizes: Mapping[str, int]) -> None:
+        self.sizes = sizes
+
+    def __missing__(self, sort: str) -> int:
+        return self.setdefault(sort, self.sizes.get(sort, _UNSTATED))
+
+
+def _remembered(memory: dict[Any, _Value], key: Any, value: _Value) -> _Value:
+    for oldest in list(memory)[:-_REMEMBERED]:
+        memory.pop(oldest, None)
+    return memory.setdefault(key, value)
 
 
 def _definition(h: Hypothesis, constraints: list[Hypothesis]) -> tuple[Variable, Polynomial] | None:

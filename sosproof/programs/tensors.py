@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from math import prod
+from string import ascii_letters
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ Moments = Callable[
 ]  # pE of a product of unknowns, at all places of its indices
 
 _LARGEST_INTERMEDIATE = 10**8  # entries
+_WORTH_BLAS = 2**15  # products; for fewer, finding the matrix product takes longer than a plain loop
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "inverse": partial(np.divide, 1.0), "sqrt": np.sqrt, "abs": np.abs, "min": np.minimum, "max": np.maximum,
 }  # fmt: skip
@@ -52,38 +54,19 @@ class Contraction:
 
     def terms(self, p: Polynomial) -> Iterator[Term]:
         """An index that is not free in p is summed over; the weight makes that an average."""
-        kept = self.unknowns.union(filter(is_hidden, p.symbols))
-        for m, c in p.terms.items():
-            factors, bound = opened_averages(m, kept)
-            operands, own, groups = list[Operand](), Factors(), defaultdict[str, Factors](list)
-            for atom, exponent in factors:
-                if isinstance(atom, Variable) and is_hidden(atom):
-                    groups[atom.indices[0]] += (
-                        [] if atom.symbol == MASS.symbol else [(unknown_of(atom), exponent)]
-                    )
-                elif isinstance(atom, Variable) and atom.symbol in self.unknowns:
-                    own.append((atom, exponent))
-                else:
-                    array, indices = self._operand(atom)
-                    operands.append((array if exponent == 1 else array ** float(exponent), indices))
-            count = prod(self.values.shape(index for index in bound if sort_of(index) != POINTS))
-            yield Term(float(c) / count, operands, own, [group for group in groups.values() if group])
+        for c, data, own, expected, bound in _sorted_terms(p, self.unknowns):
+            operands = [self._operand(atom, exponent) for atom, exponent in data]
+            yield Term(c / prod(self.values.shape(bound)), operands, own, expected)
 
     def contracted(self, weight: float, operands: Sequence[Operand], axes: Sequence[str]) -> Floats:
         """An axis that no operand has gets length 1."""
         weight *= prod(float(array) for array, indices in operands if not indices)
-        labels = {index: k for k, index in enumerate(dict.fromkeys(i for _, own in operands for i in own))}
-        shape = [
-            length if i in labels else 1 for i, length in zip(axes, self.values.shape(axes), strict=True)
-        ]
-        listed: list[Any] = [
-            item for array, own in operands if own for item in (array, [labels[i] for i in own])
-        ]
-        if not listed:
+        arrays = [operand for operand in operands if operand[1]]
+        held = {index for _, own in arrays for index in own}
+        shape = [length if i in held else 1 for i, length in zip(axes, self.values.shape(axes), strict=True)]
+        if not arrays:
             return np.full(shape, weight)
-        plan = ("greedy", _LARGEST_INTERMEDIATE) if len(listed) > 2 else False
-        found = np.einsum(*listed, [labels[i] for i in axes if i in labels], optimize=plan)
-        return np.asarray(weight * found).reshape(shape)
+        return np.asarray(weight * _einsum(arrays, tuple(i for i in axes if i in held))).reshape(shape)
 
     def value(self, p: Polynomial, axes: Sequence[str] = ()) -> Floats:
         """The pseudo-expectation, with an axis for each of these indices."""
@@ -97,10 +80,11 @@ class Contraction:
             total += self.contracted(term.weight, operands, axes)
         return total
 
-    def _operand(self, atom: Any) -> Operand:
+    def _operand(self, atom: Any, exponent: int) -> Operand:
         if atom not in self._atoms:
             self._atoms[atom] = self._evaluated(atom)
-        return self._atoms[atom]
+        array, indices = self._atoms[atom]
+        return array if exponent == 1 else array ** float(exponent), indices
 
     def _evaluated(self, atom: Any) -> Operand:
         if isinstance(atom, Size):
@@ -114,7 +98,67 @@ class Contraction:
                 raise InputError(f"a program takes polynomials in its unknowns, not {Polynomial.of(atom)}")
             with np.errstate(all="ignore"):
                 return np.asarray(_FUNCTIONS[atom.function](*map(self.value, atom.arguments))), ()
-        factors, bound = opened_averages(((atom, 1),), atom.symbols)
+        factors, bound = _opened(atom)
         operands = [(self.values.arrays[v.symbol] ** e, v.indices) for v, e in factors]
         axes = sorted(atom.free_indices)
         return self.contracted(1 / prod(self.values.shape(bound)), operands, axes), axes
+
+
+@lru_cache(maxsize=1024)
+def _opened(atom: Atom) -> tuple[Factors, list[str]]:
+    return opened_averages(((atom, 1),), atom.symbols)
+
+
+@lru_cache(maxsize=1024)
+def _sorted_terms(
+    p: Polynomial, unknowns: frozenset[Variable]
+) -> list[tuple[float, list[tuple[Atom, int]], Factors, list[Factors], list[str]]]:
+    """Each term's coefficient, data, unknowns, products inside a pE, and the indices that it averages."""
+    kept, found = unknowns.union(filter(is_hidden, p.symbols)), []
+    for m, c in p.terms.items():
+        factors, bound = opened_averages(m, kept)
+        data, own, groups = list[tuple[Atom, int]](), Factors(), defaultdict[str, Factors](list)
+        for atom, exponent in factors:
+            if isinstance(atom, Variable) and is_hidden(atom):
+                groups[atom.indices[0]] += (
+                    [] if atom.symbol == MASS.symbol else [(unknown_of(atom), exponent)]
+                )
+            elif isinstance(atom, Variable) and atom.symbol in unknowns:
+                own.append((atom, exponent))
+            else:
+                data.append((atom, exponent))
+        averaged = [index for index in bound if sort_of(index) != POINTS]
+        found.append((float(c), data, own, list(filter(None, groups.values())), averaged))
+    return found
+
+
+def _einsum(operands: Sequence[Operand], axes: tuple[str, ...]) -> Floats:
+    arrays = [array for array, _ in operands]
+    sizes = tuple(tuple(length.bit_length() for length in array.shape) for array in arrays)
+    for places, subscripts, is_large in _steps(tuple(tuple(own) for _, own in operands), sizes, axes):
+        arrays.append(np.einsum(subscripts, *[arrays.pop(k) for k in places], optimize=is_large))
+    return arrays[0]
+
+
+@lru_cache(maxsize=1024)
+def _steps(
+    indices: tuple[tuple[str, ...], ...], bits: tuple[tuple[int, ...], ...], axes: tuple[str, ...]
+) -> list[tuple[list[int], str, bool]]:
+    """NumPy's order of contractions. It takes longer than most of them, so like sizes share one."""
+    letters = dict(zip(dict.fromkeys(i for own in indices for i in own), ascii_letters, strict=False))
+    *words, result = ("".join(letters[i] for i in own) for own in (*indices, axes))
+    sizes = {
+        a: 3 * 2**k // 4
+        for word, own in zip(words, bits, strict=True)
+        for a, k in zip(word, own, strict=True)
+    }
+    blanks = [np.broadcast_to(0.0, [sizes[a] for a in word]) for word in words]
+    path = np.einsum_path(f"{','.join(words)}->{result}", *blanks, optimize=("greedy", _LARGEST_INTERMEDIATE))
+    steps = []
+    for places in (sorted(step, reverse=True) for step in path[0][1:]):
+        taken = [words.pop(k) for k in places]
+        met, needed = dict.fromkeys("".join(taken)), "".join([*words, result])
+        words.append("".join(a for a in met if a in needed) if words else result)
+        is_large = len(words[-1]) < len(met) and prod(sizes[a] for a in met) > _WORTH_BLAS
+        steps.append((places, f"{','.join(taken)}->{words[-1]}", is_large))
+    return steps

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from math import prod
 
 import numpy as np
@@ -18,7 +19,7 @@ from sosproof.programs.binding import Values
 from sosproof.programs.spans import Factors
 from sosproof.programs.tensors import Contraction, Term, indices_of
 from sosproof.rules.instantiation import entry_names
-from sosproof.sdp.program import Floats, Integers
+from sosproof.sdp.program import Floats, Integers, triangle
 
 _CANCELLED = 1e-8  # which leaves eight digits
 _DIGITS = 15  # of a coefficient, so that 0.9 stays 9/10
@@ -30,21 +31,26 @@ class Writer:
     def __init__(
         self, values: Values, unknowns: Iterable[Variable], bound: Iterable[Variable] = (), primes: str = "'"
     ) -> None:
-        self.values, self.numbers, suffixes = (
-            values,
-            dict[Variable, Integers](),
-            dict.fromkeys(sorted(unknowns), ""),
-        )
-        found: dict[Variable, int] = {}
-        for v, suffix in (suffixes | dict.fromkeys(sorted(bound), primes)).items():
-            entries = [Variable(name + suffix, (), v.weight or 1) for name in entry_names(v, values.sizes)]
+        self.values, self.numbers, self.count = values, dict[Variable, Integers](), 0
+        self._suffixes = dict.fromkeys(sorted(unknowns), "") | dict.fromkeys(sorted(bound), primes)
+        for v in self._suffixes:
+            self.numbers[v] = self.count + entry_numbers(values.shape(v.indices), v.form == "symmetric") + 1
+            self.count = int(self.numbers[v].flat[-1])
+        self.contraction = Contraction(values, self.numbers)
+
+    @cached_property
+    def ring(self) -> Ring:
+        """The entries by name, which a program that is not written out never needs."""
+        found: dict[Variable, None] = {}
+        for v, suffix in self._suffixes.items():
+            names = dict.fromkeys(entry_names(v, self.values.sizes))
+            entries = dict.fromkeys(Variable(name + suffix, (), v.weight or 1) for name in names)
             if clash := found.keys() & entries:
                 raise InputError(
                     f"an entry of {v.name} would be called {min(clash).name}, as another unknown is"
                 )
-            numbers = [found.setdefault(entry, len(found) + 1) for entry in entries]
-            self.numbers[v] = np.reshape(numbers, values.shape(v.indices))
-        self.ring, self.contraction = Ring(list(found), Reduction()), Contraction(values, self.numbers)
+            found |= entries
+        return Ring(list(found), Reduction())
 
     def entries(self, v: Variable) -> list[Variable]:
         """In the order of its array, so that those of a symmetric matrix repeat."""
@@ -62,13 +68,17 @@ class Writer:
             rows[:, k] = np.broadcast_to(column, shape).ravel()
         return rows
 
+    def coefficients(self, term: Term, axes: Sequence[str]) -> Floats:
+        """The term's data at each place of the axes, the last running fastest."""
+        found = self.contraction.contracted(term.weight, term.operands, axes)
+        if not np.isfinite(found).all():
+            raise InputError("these values make a coefficient of the program infinite or undefined")
+        return np.broadcast_to(found, self.values.shape(axes)).ravel()
+
     def spread(self, term: Term, factors: Factors, axes: Sequence[str]) -> Batch:
         """The term's data times these factors, as one polynomial for each place of the axes."""
         every = list(dict.fromkeys([*axes, *indices_of(factors)]))
-        found = self.contraction.contracted(term.weight, term.operands, every)
-        coefficients = np.broadcast_to(found, self.values.shape(every)).ravel()
-        if not np.isfinite(coefficients).all():
-            raise InputError("these values make a coefficient of the program infinite or undefined")
+        coefficients = self.coefficients(term, every)
         count = prod(self.values.shape(axes))
         owners = np.repeat(np.arange(count), len(coefficients) // count)
         return Batch(count, owners, self.monomials(factors, every), coefficients).terms(coefficients != 0)
@@ -84,8 +94,7 @@ class Writer:
         parts = [self.spread(term, term.unknowns, axes) for term in self.contraction.terms(p)]
         apart = Batch.concatenate(parts).summed(np.tile(np.arange(count), len(parts)), count)
         batch = apart.merged()
-        largest, left = (np.abs(b.coefficients).max(initial=0) for b in (apart, batch))
-        return None if left < _CANCELLED * largest else batch
+        return None if cancels([apart.coefficients], batch.coefficients) else batch
 
     def hypotheses(self, h: Hypothesis) -> list[Hypothesis]:
         """One for each place of its indices."""
@@ -119,6 +128,21 @@ class Writer:
             tables[v] = list(map(Polynomial.of, cells))
         written_out = instantiator(values.sizes, tables)
         return [written_out(p, at) for at in placements(tuple(axes), values.sizes)]
+
+
+def entry_numbers(shape: tuple[int, ...], is_symmetric: bool) -> Integers:
+    """From 0, in the order of the array. An entry and its mirror image share one."""
+    if not is_symmetric:
+        return np.arange(prod(shape)).reshape(shape)
+    (rows, columns, _), numbers = triangle(shape[-1]), np.empty(shape, dtype=np.int64)
+    upper = np.arange(prod(shape[:-2]) * len(rows)).reshape(*shape[:-2], -1)
+    numbers[..., rows, columns] = numbers[..., columns, rows] = upper
+    return numbers
+
+
+def cancels(terms: Iterable[Floats], sums: Floats) -> bool:
+    largest = max((np.abs(part).max(initial=0) for part in terms), default=0)
+    return bool(np.abs(sums).max(initial=0) < _CANCELLED * largest)
 
 
 def _decimals(numbers: Floats) -> list[fmpq]:

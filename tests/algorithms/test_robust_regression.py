@@ -64,7 +64,12 @@ def test_the_unpolished_fit_is_least_squares_under_the_pseudo_expectation():
 def test_a_program_that_ignores_the_data_ruins_the_unpolished_fit(monkeypatch):
     X, y = sample()
     assert RobustRegression(polish=False).fit(X, y).coef_ == pytest.approx(COEF, abs=0.05)
-    monkeypatch.setattr(sosproof.programs.CertifiedSolution, "__call__", lambda *_: np.full(60, 0.8))
+    read = sosproof.programs.CertifiedSolution.__call__
+    monkeypatch.setattr(
+        sosproof.programs.CertifiedSolution,
+        "__call__",
+        lambda E, term: np.full(60, 0.8) if term == "w[i]" else read(E, term),
+    )
     assert np.abs(RobustRegression(polish=False).fit(X, y).coef_ - COEF).max() > 0.3
 
 
