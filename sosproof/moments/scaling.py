@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from math import log10, prod
+from random import Random
 from statistics import median
 
 import numpy as np
 from flint import fmpq
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
 
 from sosproof.algebra import Atom, Monomial, Polynomial, Relation, rational
 from sosproof.algebra.atoms import monomial
@@ -18,6 +18,7 @@ from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.moments.box import bounding_box
 from sosproof.moments.frame import Frame, logarithm, moved_by, short_size
 from sosproof.moments.shear import guessed_shear
+from sosproof.sdp.program import Floats
 
 MOST_SHEARED = 12  # variables; a shear makes every polynomial dense
 # The weights of the constraints, the loose conditions and the objectives. Each settles what those before
@@ -27,6 +28,8 @@ _NEGLIGIBLE_DIGITS, _REFITS = 2.4, 4  # a term this far below its polynomial's o
 # Short of this factor, and in numbers this short, a proof in the user's own variables reads better.
 _TOLERABLE, _READABLE_BITS = 3, 20
 _LOOSE = 50  # a quartic's spread in a frame this much too wide hides its own terms from a solver
+_MOST_COUPLED = 200  # centres; the exact solution for more would have as many digits
+_TERMS_FOR_A_RADIUS = 40  # more would not change its first digit
 _MANY_TERMS, _LONG_BITS = 1000, 120  # a shift beyond either is costly
 
 
@@ -144,14 +147,25 @@ def _on_box(frame: Frame, atoms: Sequence[Atom], relations: Sequence[Relation]) 
 
 def own_frame(objective: Polynomial) -> Frame | None:
     """That in which its terms balance; None if they do at every size, as a form's do."""
-    atoms = sorted(objective.atoms)
-    frame = guessed_frame(atoms, [], [objective])
-    exponents = np.array([[dict(m).get(v, 0) for v in atoms] for m in frame.inward(objective).terms if m])
-    if not len(exponents) or np.allclose(
-        exponents @ np.linalg.lstsq(exponents, np.ones(len(exponents)))[0], 1
-    ):
+    if len({sum([e for _, e in m]) for m in objective.terms if m}) <= 1:
         return None
-    return frame
+    atoms = sorted(objective.atoms)
+    frame, place = guessed_frame(atoms, [], [objective]), {v: k for k, v in enumerate(atoms)}
+    terms = [m for m in frame.inward(objective).terms if m]
+    rows, columns, entries = np.transpose([(k, place[v], e) for k, m in enumerate(terms) for v, e in m])
+    exponents = sparse.csr_array((entries, (rows, columns)), dtype=float)
+    degrees = _least_squares(
+        exponents, np.ones(len(terms)), np.ones(len(terms)), np.full(exponents.shape[1], _PRIOR)
+    )
+    return None if np.allclose(exponents @ degrees, 1) else frame
+
+
+def _least_squares(system: sparse.csr_array, wanted: Floats, weights: Floats, ridge: Floats) -> Floats:
+    from scipy.sparse.linalg import spsolve
+
+    weighted = sparse.csr_array(system.T.multiply(weights))
+    normal = (weighted @ system + sparse.diags_array(ridge)).tocsc()
+    return np.atleast_1d(spsolve(normal, weighted @ wanted))
 
 
 def likely_frames(atoms: Sequence[Atom], relations: Sequence[Relation], objective: Polynomial) -> list[Frame]:
@@ -202,18 +216,48 @@ def _centres(tiers: Sequence[Sequence[Polynomial]]) -> dict[Atom, fmpq]:
     It is solved for exactly, from the first equations that are independent. Once some centres are known,
     the degree is that in the other variables.
     """
-    solved: dict[Atom, Polynomial] = {}  # in terms of the centres that are still free
+    solved = _Solved()
     for tier in tiers:
-        known: dict[Atom, fmpq] | None = None
-        while known != (known := {v: p.constant_term for v, p in solved.items() if p.is_constant}):
+        count = None
+        while count != len(known := solved.constants()):
+            count = len(known)
             for p in (p for p in tier if not p.atoms <= known.keys()):
-                trial, equations = dict(solved), [*_cancelling(_shifted(p, known), known, tier is tiers[-1])]
+                equations = [*_cancelling(_shifted(p, known), known, tier is tiers[-1])]
+                if len(p.atoms) > _MOST_COUPLED:
+                    equations = [equation for equation in equations if len(equation.atoms) == 1]
+                trial = solved if len(p.terms) < _MANY_TERMS else solved.copy()
                 for equation in equations:
-                    if not all(v in trial and trial[v].is_constant for v in equation.atoms):
-                        _eliminate(trial, equation)
-                if len(p.terms) < _MANY_TERMS or _cancels_most(trial, equations):
+                    trial.eliminate(equation)
+                if trial is solved or _cancels_most(trial.values, equations):
                     solved = trial
-    return {v: p.constant_term for v, p in solved.items() if p.constant_term}
+    return {v: p.constant_term for v, p in solved.values.items() if p.constant_term}
+
+
+class _Solved:
+    """Centres in terms of those that are still free."""
+
+    def __init__(self) -> None:
+        self.values: dict[Atom, Polynomial] = {}
+        self._users: dict[Atom, set[Atom]] = defaultdict(set)
+
+    def copy(self) -> "_Solved":
+        twin = _Solved()
+        twin.values |= self.values
+        twin._users |= {v: set(users) for v, users in self._users.items()}
+        return twin
+
+    def constants(self) -> dict[Atom, fmpq]:
+        return {v: p.constant_term for v, p in self.values.items() if p.is_constant}
+
+    def eliminate(self, equation: Polynomial) -> None:
+        if all(v in self.values and self.values[v].is_constant for v in equation.atoms):
+            return
+        if not (rest := moved_by(self.values, equation)).is_constant:
+            v = max(rest.atoms)
+            value, users = Polynomial.of(v) - rest / rest.terms[((v, 1),)], self._users.pop(v, set())
+            self.values |= {w: moved_by({v: value}, self.values[w]) for w in users} | {v: value}
+            for free in value.atoms:
+                self._users[free] |= {v, *users}
 
 
 def _cancelling(p: Polynomial, known: Mapping[Atom, fmpq], is_objective: bool) -> Iterator[Polynomial]:
@@ -229,13 +273,6 @@ def _cancelling(p: Polynomial, known: Mapping[Atom, fmpq], is_objective: bool) -
             yield Polynomial(slopes[m]) + p.terms.get(m, ZERO)
 
 
-def _eliminate(solved: dict[Atom, Polynomial], equation: Polynomial) -> None:
-    if not (rest := moved_by(solved, equation)).is_constant:
-        v = max(rest.atoms)
-        value = {v: Polynomial.of(v) - rest / rest.terms[((v, 1),)]}
-        solved |= {w: moved_by(value, p) for w, p in solved.items() if v in p.atoms} | value
-
-
 def _cancels_most(solved: Mapping[Atom, Polynomial], equations: Sequence[Polynomial]) -> bool:
     """Where the variables lie far out, one shift nearly solves all of the equations."""
     sample = [q for q in equations[:: 1 + len(equations) // 50] if q.constant_term]
@@ -243,6 +280,10 @@ def _cancels_most(solved: Mapping[Atom, Polynomial], equations: Sequence[Polynom
         not sample
         or median(2 * abs(moved_by(solved, q).constant_term) < abs(q.constant_term) for q in sample) > 0
     )
+
+
+def _sample(terms: list[tuple[Monomial, fmpq]], count: int) -> list[tuple[Monomial, fmpq]]:
+    return terms if len(terms) <= count else Random(0).sample(terms, count)
 
 
 def _radii(
@@ -257,7 +298,8 @@ def _radii(
     terms: list[tuple[float, float]] = []  # each one's weight and size
     polynomials = [(p, tier, weight) for tier, weight in zip(tiers, _WEIGHTS, strict=True) for p in tier]
     for own, (p, tier, weight) in enumerate(polynomials, len(atoms)):
-        for m, c in _shifted(p, centres).terms.items():
+        listed = _shifted(p, centres).terms.items()
+        for m, c in _sample(list(listed), max(_MANY_TERMS, _TERMS_FOR_A_RADIUS * len(p.atoms))):
             if m or tier is not tiers[-1]:
                 entries += [(len(terms), own, 1), *((len(terms), place[v], e) for v, e in m)]
                 terms.append((weight, logarithm(c)))
@@ -267,10 +309,9 @@ def _radii(
     system = sparse.csr_array(
         (exponents, (rows, columns)), (len(terms), len(atoms) + len(polynomials)), float
     )
-    prior = sparse.diags_array(np.where(np.arange(system.shape[1]) < len(atoms), _PRIOR, 0))
+    prior = np.where(np.arange(system.shape[1]) < len(atoms), _PRIOR, 0)
     for _ in range(_REFITS):
-        weighted = system.T.multiply(weights)
-        logarithms = spsolve((weighted @ system + prior).tocsc(), -weighted @ sizes)
+        logarithms = _least_squares(system, -sizes, weights, prior)
         scaled = np.where(weights > 0, sizes + system @ logarithms, 0)
         negligible = scaled < min(-_NEGLIGIBLE_DIGITS, 0.75 * scaled.min())
         if not negligible.any():

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import combinations
+from heapq import heappop, heappush
 from typing import Any
 
-import networkx as nx
 import numpy as np
-from networkx.algorithms.approximation import treewidth_min_degree
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from sosproof.algebra import Atom, Polynomial, Variable
 from sosproof.moments.assembly import Assembly
@@ -25,25 +22,49 @@ _FEWEST_FOR_CLIQUES, _LARGEST_SHARE = 8, 0.7  # fewer variables, or a larger cli
 def chordal_cliques(
     variables: Sequence[Variable], groups: Iterable[Collection[Atom]]
 ) -> list[list[Variable]]:
-    """The maximal cliques of a chordal extension of the graph that joins the variables of each group."""
+    """The maximal cliques of a chordal extension of the graph that joins the variables of each group.
+
+    A vertex of least degree is eliminated in turn. Each clique meets those before it inside one of them.
+    """
     place: dict[Atom, int] = {v: k for k, v in enumerate(variables)}
-    graph = nx.empty_graph(len(variables))
-    for group in {frozenset(group) for group in groups}:
-        graph.add_edges_from(combinations([place[v] for v in group], 2))
-    _, tree = treewidth_min_degree(graph)
-    walk = nx.dfs_preorder_nodes(tree, min(tree, key=sorted))  # keeps overlapping cliques close together
-    return [
-        [variables[k] for k in sorted(bag)] for bag in walk if not any(bag < other for other in tree[bag])
-    ]
+    bags = [{k} for k in range(len(variables))]  # each vertex with its neighbours, until it is eliminated
+    for group in groups:
+        members = [place[v] for v in group]
+        for k in members:
+            bags[k].update(members)
+    # networkx's `treewidth_min_degree` is this, but takes quadratic time to join the bags.
+    waiting, turn = sorted((len(bag), -k) for k, bag in enumerate(bags)), dict[int, int]()
+    while waiting:
+        size, negated = heappop(waiting)
+        if (k := -negated) not in turn and size == len(bags[k]):
+            turn[k] = len(turn)
+            for other in bags[k] - {k}:
+                bags[other] |= bags[k]
+                bags[other].remove(k)
+                heappush(waiting, (len(bags[other]), -other))
+    children: dict[int | None, list[int]] = defaultdict(list)
+    for k in turn:
+        children[min(bags[k] - {k}, key=turn.__getitem__, default=None)].append(k)
+    cliques, pending = [], children[None]
+    while pending:  # depth first, which keeps overlapping cliques close together
+        k = pending.pop()
+        heir = next((child for child in children[k] if len(bags[child]) > len(bags[k])), None)
+        pending += [child for child in children[k] if child != heir]
+        if heir is None:
+            cliques.append([variables[member] for member in sorted(bags[k])])
+        else:
+            pending.append(heir)
+    return cliques
 
 
 def worthwhile_cliques(
     variables: Sequence[Variable], target: Polynomial, constraints: Iterable[Polynomial]
 ) -> list[list[Variable]]:
     """Those of the terms and constraints, or just one if the gain is not worth a weaker relaxation."""
-    if len(variables) >= _FEWEST_FOR_CLIQUES:
-        groups = [*([v for v, _ in m] for m in target.terms), *(p.atoms for p in constraints)]
-        cliques = chordal_cliques(variables, [set(variables).intersection(group) for group in groups])
+    known, scopes = set(variables), [p.atoms for p in constraints]
+    if len(known) >= _FEWEST_FOR_CLIQUES and max(map(len, scopes), default=0) <= _LARGEST_SHARE * len(known):
+        groups = [*([v for v, _ in m] for m in target.terms), *scopes]
+        cliques = chordal_cliques(variables, map(known.intersection, groups))
         if max(map(len, cliques)) <= _LARGEST_SHARE * len(variables):
             return cliques
     return [list(variables)]
@@ -56,6 +77,8 @@ def split_by_terms(assembly: Assembly, wanted: Integers, rounds: int | None) -> 
     entries can all be zero, so the bound is that of the whole program. This is Wang, Magron and Lasserre's
     TSSOS. The result is None if nothing splits.
     """
+    from scipy.sparse.csgraph import connected_components
+
     pattern = abs(assembly.matrix)
     first, second, elements = _elements(assembly, Block)
     count, in_block = max((own.stop for own in elements.values()), default=0), first >= 0

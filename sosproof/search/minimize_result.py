@@ -10,7 +10,7 @@ from sosproof.algebra.point_text import point_text
 from sosproof.algebra.system import ConstraintSystem
 from sosproof.answer import Answer
 from sosproof.kernel.messages import brief
-from sosproof.proof import Proof
+from sosproof.proof import Derivation, Proof
 
 _MOST_LINES_SHOWN = 8
 
@@ -20,13 +20,19 @@ class Findings:
     """What the search has so far."""
 
     bound: Fraction | None = None
-    proof: Proof | None = None  # of the bound or, if the problem is infeasible, of `false`
     optimizers: list[dict[str, float]] = field(default_factory=list)  # the best first
     exact_point: dict[str, Any] | None = None  # in Fractions or SymPy numbers; its value is exactly the bound
     best_point: dict[str, float] | None = None
     best_value: float | None = None
     curve: dict[str, str] | None = None  # feasible for all large t, and the objective has no bound along it
     reason: str = ""  # why the search ended short of an optimum
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply(Findings):
+    """What the worker hands over. The caller has the statement that the steps are to prove."""
+
+    derivation: Derivation | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +43,7 @@ class Optimum(Findings, Answer):
     system: ConstraintSystem
     maximizes: bool
     attempts: list[str]
+    proof: Proof | None = None  # of the bound or, if the problem is infeasible, of `false`
 
     @property
     def status(self) -> Literal["optimal", "bounded", "infeasible", "unbounded", "unknown"]:

@@ -4,16 +4,26 @@ A wrong guess only loses certificates; it cannot make a wrong one.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from math import comb, log
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 from sosproof.algebra import Polynomial
+from sosproof.algebra.polynomial import ONE
+from sosproof.moments.parts import Block, Condition, Products
 from sosproof.sdp.program import Floats
 from sosproof.search.certificate.gram_numerics import Solved
 from sosproof.search.certificate.gram_program import GramBlock
-from sosproof.search.exact.lattice import IntegerRows, identity, reduced, rounded, short_combinations
+from sosproof.search.exact.lattice import (
+    IntegerRows,
+    identity,
+    reduced,
+    rounded,
+    short_combinations,
+    sparse_null_space,
+)
 from sosproof.search.exact.points import Point
 
 _LARGEST_LATTICE = 130  # LLL takes about a second at this order
@@ -26,6 +36,20 @@ def vanishing_at(face: GramBlock, zeros: Sequence[Point]) -> GramBlock:
     forced = [z for z in zeros if part and all(z.sign(fact.polynomial) for fact in part.facts)]
     vectors = [vector for z in forced for vector in values_at(z, face.polynomials)]
     return face.without(vectors) if vectors else face
+
+
+def vanishing_part(part: Condition, zeros: Sequence[Point]) -> tuple[Condition | None, list[int]]:
+    """The same for a condition of a moment program; with it, the element that each of its own comes from."""
+    if isinstance(part, Block):
+        values = [row for z in zeros if all(map(z.sign, part.factors)) for row in values_at(z, part.basis)]
+        vectors = sparse_null_space(fmpq_mat(values)) if values else {k: {k: ONE} for k in range(part.order)}
+        basis = (Polynomial.combination((c, part.basis[k]) for k, c in v.items()) for v in vectors.values())
+        return (replace(part, basis=tuple(basis)) if values else part) if vectors else None, list(vectors)
+    if isinstance(part, Products):
+        is_positive = np.array([[*(bool(z.sign(g)) for g in part.factors), True] for z in zeros])
+        kept = np.flatnonzero(~is_positive[:, part.choices].all(axis=2).any(axis=0)).tolist()
+        return part.restricted(kept) if kept else None, kept
+    return part, []
 
 
 def values_at(zero: Point, polynomials: Iterable[Polynomial]) -> list[list[fmpq]]:

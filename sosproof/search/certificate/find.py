@@ -57,6 +57,11 @@ def find_step(target: Polynomial, parts: Sequence[Part], budget: Budget) -> Step
 
 def _whole_cones(relaxation: Relaxation, budget: Budget) -> Iterator[Face]:
     """The dense back end finds the deeper faces and the shorter numbers, and the sparse one scales."""
+    if relaxation.optima:
+        from sosproof.search.certificate.optima import FaceOfOptima
+
+        yield FaceOfOptima(relaxation, relaxation.optima, budget)
+        return
     is_sparse = relaxation.is_sparse or relaxation.seeks_level
     if is_sparse or relaxation.entries > _MOST_DENSE_ENTRIES * len(relaxation.reduced[1] or [1]):
         yield SparseFace.whole(relaxation, budget)

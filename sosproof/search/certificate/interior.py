@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import lsqr
 
 from sosproof.moments import CompiledProgram, Dual
 from sosproof.moments.parts import Block, MatrixBlock
 from sosproof.sdp import pack, triangle
+from sosproof.sdp.program import Floats
 from sosproof.search.certificate.pivots import Pivots
 
 _SLOPE_EASE = 30  # how much more readily the slope of a squared norm moves than a Gram entry
@@ -21,24 +23,9 @@ _NOISE = 3e-14  # of an eigenvalue, for each row of its block, beside the larges
 class Interior:
     """The dual of one compiled program. Only the parts that hold pivots are moved, or need a margin."""
 
-    def __init__(self, compiled: CompiledProgram) -> None:
+    def __init__(self, compiled: CompiledProgram, zeros: Floats | None = None) -> None:
         self.compiled, assembly = compiled, compiled.assembly
-        self.pivots = Pivots(assembly, compiled.reduction)
-        movable = np.isin(self.pivots.owner, list(self.pivots.blocks))
-        movable[: assembly.cones.zero] = movable[self.pivots.scalars] = True
-        self._movable = np.flatnonzero(movable)
-        # An error in the slope of a squared norm costs only its square, so that is the best place for one.
-        convex = list(zip(compiled.minimized.convex, compiled.arguments, strict=True))
-        self._ease = [_SLOPE_EASE * (term.kind == "squared_norm") for term, _ in convex]
-        slopes = [
-            -ease * float(term.weight) * rows for ease, (term, rows) in zip(self._ease, convex, strict=True)
-        ]
-        self._ends = np.cumsum([len(self._movable), *(rows.shape[0] for rows in slopes)])[:-1]
-        equations = sparse.vstack([assembly.matrix[self._movable], *slopes]).T.tocsr()
-        equations.eliminate_zeros()
-        self._scales = 1 / np.sqrt(equations.power(2).sum(axis=1)).clip(min=1e-30)
-        self._scales[np.diff(equations.indptr) == 0] = 0
-        self._equations = equations.multiply(self._scales[:, None]).tocsr()
+        self.pivots = Pivots(assembly, compiled.reduction, zeros)
         self._normalization = compiled.normalization.toarray()[0]
         starts = defaultdict(list)
         for number, block in self.pivots.blocks.items():
@@ -63,21 +50,10 @@ class Interior:
         cancelled = np.abs(dual.level * self._normalization).max(initial=1e-3)
         return _NOISE * self.largest_order * float(np.abs(dual.weights).max(initial=cancelled))
 
-    def projected(self, dual: Dual) -> Dual:
+    @cached_property
+    def projected(self) -> Callable[[Dual], Dual]:
         """The nearest weights that satisfy the dual's identity."""
-        for _ in range(2):
-            wanted = self.compiled.tangent(dual) - dual.level * self._normalization
-            error = (wanted - dual.assembly.matrix.T @ dual.weights) * self._scales
-            first, *rest = np.split(
-                lsqr(self._equations, error, atol=1e-9, btol=1e-9, iter_lim=300)[0], self._ends
-            )
-            weights = dual.weights.copy()
-            weights[self._movable] += first
-            moves = zip(dual.slopes, self._ease, rest, strict=True)
-            dual = replace(
-                dual, weights=weights, slopes=[(t, s + ease * move) for (t, s), ease, move in moves]
-            )
-        return dual
+        return _Projection(self.compiled, self.pivots)
 
     def cleaned(self, dual: Dual, everywhere: bool = False) -> Dual:
         """With the parts that will not move, or with all, put inside their cones."""
@@ -104,3 +80,40 @@ class Interior:
         for more in (2, 1):
             inside += more * (self.margin(start.towards(end, 0.5 ** (inside + more))) >= wanted)
         return start.towards(end, 0.5**inside)
+
+
+class _Projection:
+    def __init__(self, compiled: CompiledProgram, pivots: Pivots) -> None:
+        self.compiled, assembly = compiled, compiled.assembly
+        movable = np.isin(pivots.owner, list(pivots.blocks))
+        movable[: assembly.cones.zero] = movable[pivots.scalars] = True
+        self._movable = np.flatnonzero(movable)
+        # An error in the slope of a squared norm costs only its square, so that is the best place for one.
+        convex = list(zip(compiled.minimized.convex, compiled.arguments, strict=True))
+        self._ease = [_SLOPE_EASE * (term.kind == "squared_norm") for term, _ in convex]
+        slopes = [
+            -ease * float(term.weight) * rows for ease, (term, rows) in zip(self._ease, convex, strict=True)
+        ]
+        self._ends = np.cumsum([len(self._movable), *(rows.shape[0] for rows in slopes)])[:-1]
+        equations = sparse.vstack([assembly.matrix[self._movable], *slopes]).T.tocsr()
+        equations.eliminate_zeros()
+        self._scales = 1 / np.sqrt(equations.power(2).sum(axis=1)).clip(min=1e-30)
+        self._scales[np.diff(equations.indptr) == 0] = 0
+        self._equations = equations.multiply(self._scales[:, None]).tocsr()
+
+    def __call__(self, dual: Dual) -> Dual:
+        from scipy.sparse.linalg import lsqr
+
+        for _ in range(2):
+            wanted = self.compiled.tangent(dual) - dual.level * self.compiled.normalization.toarray()[0]
+            error = (wanted - dual.assembly.matrix.T @ dual.weights) * self._scales
+            first, *rest = np.split(
+                lsqr(self._equations, error, atol=1e-9, btol=1e-9, iter_lim=300)[0], self._ends
+            )
+            weights = dual.weights.copy()
+            weights[self._movable] += first
+            moves = zip(dual.slopes, self._ease, rest, strict=True)
+            dual = replace(
+                dual, weights=weights, slopes=[(t, s + ease * move) for (t, s), ease, move in moves]
+            )
+        return dual

@@ -38,13 +38,17 @@ _SAFETIES = (1e2, 1e5)  # how much finer than the margin the weights are rounded
 
 
 def rounded(relaxation: Relaxation, interior: Interior, dual: Dual) -> Certificate | None:
-    level, margin, normalization = ZERO, interior.margin(dual), relaxation.normalization
-    if relaxation.seeks_level:  # a short one, which costs a quarter of the margin at most
-        reach = float(np.abs(interior.compiled.normalization.data).max(initial=1))
-        decimal = fmpq(10) ** floor(log10(margin / (4 * reach)))
-        level = floor(dual.level / float(decimal)) * decimal
-        dual = interior.projected(replace(dual, level=float(level)))
-        margin = interior.margin(dual)
+    """If a level is sought, at a short one, which costs a quarter of the margin at most."""
+    if not relaxation.seeks_level:
+        return rounded_at(relaxation, interior, dual, ZERO)
+    reach = float(np.abs(interior.compiled.normalization.data).max(initial=1))
+    decimal = fmpq(10) ** floor(log10(interior.margin(dual) / (4 * reach)))
+    level = floor(dual.level / float(decimal)) * decimal
+    return rounded_at(relaxation, interior, interior.projected(replace(dual, level=float(level))), level)
+
+
+def rounded_at(relaxation: Relaxation, interior: Interior, dual: Dual, level: fmpq) -> Certificate | None:
+    margin, normalization = interior.margin(dual), relaxation.normalization
     for safety in _SAFETIES if margin > 0 else ():
         error = margin / (safety * interior.largest_order * sqrt(len(dual.assembly.parts)))
         minorants = [

@@ -11,7 +11,6 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq, fmpq_mat
 from scipy import linalg, sparse
-from scipy.sparse.csgraph import connected_components
 
 from sosproof.algebra import Polynomial
 from sosproof.algebra.polynomial import ZERO
@@ -33,8 +32,8 @@ def _reluctance(part: Condition) -> int:
 
 
 class Pivots:
-    def __init__(self, assembly: Assembly, reduction: Reduction, dependent: Integers | None = None) -> None:
-        """The `dependent` moments need no pivot: if all the others are right, so are they."""
+    def __init__(self, assembly: Assembly, reduction: Reduction, zeros: Floats | None = None) -> None:
+        """All the rows may vanish at some `zeros`. Then a few moments are right once the others are."""
         self.assembly, self.exact = assembly, ExactRows(assembly, reduction)
         matrix, self.owner = assembly.matrix, self.exact.owner
         reluctance = np.array([_reluctance(part) for part in assembly.parts])[self.owner]
@@ -42,9 +41,15 @@ class Pivots:
         sizes, pattern = abs(matrix), (matrix != 0).astype(float)
         totals, numbers = sizes.sum(axis=1), np.arange(matrix.shape[1])
         waiting = np.ones(matrix.shape[1])
-        waiting[[] if dependent is None else dependent] = 0
+        if zeros is not None:
+            waiting[_first_independent(moments_at(assembly, zeros))] = 0
         self._steps: list[tuple[Integers, Integers]] = []  # rows and their moments, in rounds
-        while len(rows := np.flatnonzero(pattern @ waiting == 1)):
+        # At a zero that is a minimum, the slopes vanish too.
+        slopes = (assembly.index.degrees <= 1) & (zeros is not None)
+        while len(rows := np.flatnonzero(pattern @ waiting == 1)) or waiting[slopes].any():
+            if not len(rows):
+                waiting[slopes] = 0
+                continue
             rows = rows[reluctance[rows] == reluctance[rows].min()]
             rows = rows[np.argsort(-(sizes[rows] @ waiting) / totals[rows], kind="stable")]
             moments, first = np.unique((pattern[rows] @ (waiting * numbers)).astype(int), return_index=True)
@@ -60,6 +65,8 @@ class Pivots:
         columns = self.assembly.matrix[:, moments].tocsc()
         if not columns.nnz:
             return []
+        from scipy.sparse.csgraph import connected_components
+
         links = abs(columns).tocsr()
         _, labels = connected_components(sparse.block_array([[None, links.T], [links, None]]), directed=False)
         labels, tangles = labels[: len(moments)], []
@@ -109,6 +116,20 @@ class Pivots:
             corrections[rows] = amounts
             np.subtract.at(left, entries.moments, amounts[entries.rows] * entries.values)
         return None if left.any() else corrections
+
+
+def moments_at(assembly: Assembly, points: Floats) -> Floats:
+    return np.array([np.r_[1, x][assembly.index.monomials].prod(axis=1) for x in points])
+
+
+def _first_independent(matrix: Floats) -> list[int]:
+    """The earliest columns that span the rest."""
+    chosen, noise = [], 1e-9 * np.abs(matrix).max()
+    while len(others := np.flatnonzero(np.abs(matrix).max(axis=0) > noise)):
+        chosen.append(int(others[0]))
+        column = matrix[:, others[0]]
+        matrix = matrix - np.outer(column, column @ matrix) / (column @ column)
+    return chosen
 
 
 def _by_division(entries: Entries, moments: Integers, wanted: Rationals) -> Rationals | None:

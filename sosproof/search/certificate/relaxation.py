@@ -21,6 +21,7 @@ from sosproof.moments.assembly import Assembly
 from sosproof.moments.parts import UNIT, Block, Condition, Expectations, MatrixBlock, Multiples
 from sosproof.moments.space import Ring
 from sosproof.sdp import Solution
+from sosproof.sdp.program import Floats
 from sosproof.search.certificate.parts import Part, Piece
 from sosproof.search.certificate.symmetry import Symmetry, with_symmetries
 from sosproof.search.exact.points import Point
@@ -40,6 +41,14 @@ class Certificate(NamedTuple):
     tangent: Polynomial = NOTHING
 
 
+class Optima(NamedTuple):
+    """All the points at which the objective seems to be least."""
+
+    points: Floats  # one to a row, with a column for each variable of the program
+    value: fmpq
+    gap: fmpq  # how far below it a level may lie
+
+
 @dataclass(eq=False)
 class Relaxation:
     """The search for a sum of `parts` that is `target`, and in which some part is `needed`."""
@@ -54,6 +63,7 @@ class Relaxation:
     normalization: Polynomial = NOTHING
     seeks_level: bool = False  # the largest multiple of the normalisation that the target can spare
     start: Solution | None = None  # of `compiled`, if it has been solved for that
+    optima: Optima | None = None  # then a level is sought from them alone, with no solver
     settings: Mapping[str, Any] = field(default_factory=dict)  # for the solver
     rules: Sequence[Step] = ()  # equalities that rewrite monomials, and have no parts
     normal: Callable[[Polynomial], Polynomial] | None = None  # the form in which polynomials are compared

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq
 from scipy import sparse
 
 from sosproof import sdp
@@ -16,12 +16,10 @@ from sosproof.moments.parts import Block, Condition, Products
 from sosproof.sdp import Solution
 from sosproof.sdp.choice import is_first_order
 from sosproof.sdp.program import Floats
-from sosproof.search.certificate.faces import values_at, vectors_across
+from sosproof.search.certificate.faces import vanishing_part, vectors_across
 from sosproof.search.certificate.interior import Interior
 from sosproof.search.certificate.margin import rounded
 from sosproof.search.certificate.relaxation import Certificate, Relaxation
-from sosproof.search.exact.lattice import null_space
-from sosproof.search.exact.points import Point
 from sosproof.search.run.budget import Budget
 
 # More digits are asked for only while the sign of the margin is unclear; of SCS, in so many steps each.
@@ -41,7 +39,7 @@ class SparseFace:
     def whole(relaxation: Relaxation, budget: Budget) -> SparseFace:
         compiled, start = relaxation.compiled, relaxation.start
         if relaxation.zeros:
-            kept = (_vanishing(part, relaxation.zeros) for part in compiled.assembly.parts)
+            kept = (vanishing_part(part, relaxation.zeros)[0] for part in compiled.assembly.parts)
             compiled = compiled.with_parts([part for part in kept if part])
         compiled = compiled.pruned()
         if start is None or compiled is not relaxation.compiled:
@@ -164,16 +162,3 @@ def _spectrum(part: Condition, moments: Floats) -> tuple[Floats, Any]:
     if isinstance(part, Block) and part.components == 1:
         return np.linalg.eigh(sdp.unpack(moments, part.order))
     return (moments if isinstance(part, Products) else np.zeros(0)), None
-
-
-def _vanishing(part: Condition, zeros: Sequence[Point]) -> Condition | None:
-    """Where the target vanishes, so does every summand of a certificate."""
-    if isinstance(part, Block):
-        values = [row for z in zeros if all(map(z.sign, part.factors)) for row in values_at(z, part.basis)]
-        part = part.combined(null_space(fmpq_mat(values))) if values else part
-        return part if part.basis else None
-    if isinstance(part, Products):
-        is_positive = np.array([[*(bool(z.sign(g)) for g in part.factors), True] for z in zeros])
-        kept = np.flatnonzero(~is_positive[:, part.choices].all(axis=2).any(axis=0)).tolist()
-        return part.restricted(kept) if kept else None
-    return part

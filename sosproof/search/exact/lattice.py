@@ -50,8 +50,13 @@ def orthogonal_lattice(vectors: Sequence[Sequence[int | fmpq]] | IntegerRows) ->
 
 
 def null_space(matrix: fmpq_mat) -> list[list[fmpq]]:
-    """A basis in echelon form, which is sparse where a short one would be slow to find."""
+    vectors = sparse_null_space(matrix).values()
+    return [[vector.get(k, fmpq(0)) for k in range(matrix.ncols())] for vector in vectors]
+
+
+def sparse_null_space(matrix: fmpq_mat) -> dict[int, dict[int, fmpq]]:
+    """A basis in echelon form: each vector under the place where it is 1, and the others are 0."""
     echelon, rank = matrix.rref()
     rows = {next(k for k, c in enumerate(row) if c): row for row in echelon.table()[:rank]}
-    places = range(matrix.ncols())
-    return [[-rows[k][j] if k in rows else fmpq(k == j) for k in places] for j in places if j not in rows]
+    free = (j for j in range(matrix.ncols()) if j not in rows)
+    return {j: {k: -row[j] for k, row in rows.items() if row[j]} | {j: fmpq(1)} for j in free}

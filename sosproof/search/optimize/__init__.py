@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 from sosproof.algebra import FALSE, InputError, Polynomial, Relation
@@ -11,7 +11,7 @@ from sosproof.algebra.errors import OutOfTime
 from sosproof.algebra.parsing.scope import Declarations
 from sosproof.algebra.system import ConstraintSystem, Reading, read
 from sosproof.proof import Proof
-from sosproof.search.minimize_result import Findings, Optimum
+from sosproof.search.minimize_result import Findings, Optimum, Reply
 from sosproof.search.run import worker
 from sosproof.search.run.budget import READING, TIME_IS_UP
 from sosproof.search.run.options import checked_options
@@ -72,6 +72,7 @@ def _optimize(
 ) -> Optimum:
     started = time.monotonic()
     degree = checked_options(time_limit, solver, degree, tolerance)
+    worker.prepare("sosproof.search.optimize.search")
     try:
         with time_allowance(time_limit):
             reading = read(assume=assume, terms=[objective], variables=variables)
@@ -89,18 +90,19 @@ def _optimize(
         progress=progress,
         started=started,
     )
-    found: Findings = outcome.value or Findings()
-    if found.proof:
+    found: Reply = outcome.value or Reply()
+    proof = None
+    if steps := found.derivation:
         # The steps were checked as they arrived; here they are held against the caller's own statement.
         claim = FALSE
         if found.bound is not None:
             claim = Relation.between(reading.terms[0], ">=" if sign > 0 else "<=", Polynomial.of(found.bound))
-        found = replace(found, proof=Proof(found.proof.roots, claim, reading.system, found.proof.domains))
-    is_settled = found.optimizers or found.curve or (found.proof and found.bound is None)
+        proof = Proof(steps.roots, claim, reading.system, steps.domains)
+    is_settled = found.optimizers or found.curve or (proof and found.bound is None)
     found = replace(found, reason="" if is_settled else outcome.stopped or found.reason)
-    return Optimum(
-        reading.terms[0], reading.system, sign < 0, list(dict.fromkeys(outcome.attempts)), **vars(found)
-    )
+    findings = {field.name: getattr(found, field.name) for field in fields(Findings)}
+    attempts = list(dict.fromkeys(outcome.attempts))
+    return Optimum(reading.terms[0], reading.system, sign < 0, attempts, proof, **findings)
 
 
 def _refuse_what_has_no_points(reading: Reading) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from math import comb
 
-import networkx
 import numpy as np
 
 from sosproof.algebra import Polynomial, Variable
@@ -56,7 +55,7 @@ def gaussian_points(
     random, place = np.random.default_rng(0), {v: k for k, v in enumerate(variables)}
     mean = pseudo_mean(E, variables)
     offsets, drawn = np.zeros((count, len(variables))), set[Variable]()
-    for clique in _in_tree_order(cliques):
+    for clique in cliques:
         old, new = [v for v in clique if v in drawn], [v for v in clique if v not in drawn]
         try:
             covariance = E.covariance(list(map(Polynomial.of, old + new)))
@@ -69,15 +68,3 @@ def gaussian_points(
         offsets[:, [place[v] for v in new]] = offsets[:, [place[v] for v in old]] @ slopes + noise
         drawn.update(new)
     return np.asarray(mean + offsets)
-
-
-def _in_tree_order(cliques: Sequence[Sequence[Variable]]) -> list[Sequence[Variable]]:
-    """An order in which each clique meets those before it inside one of them."""
-    graph, sets = networkx.empty_graph(len(cliques)), list(map(set, cliques))
-    graph.add_weighted_edges_from(
-        (i, j, len(own & other))
-        for i, own in enumerate(sets)
-        for j, other in enumerate(sets[:i])
-        if own & other
-    )
-    return [cliques[k] for k in networkx.dfs_preorder_nodes(networkx.maximum_spanning_tree(graph))]

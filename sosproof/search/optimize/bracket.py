@@ -17,11 +17,11 @@ from sosproof.algebra.system import Reading
 from sosproof.kernel import Step
 from sosproof.moments.frame import yardstick
 from sosproof.moments.scaling import likely_frames
-from sosproof.proof import Proof
+from sosproof.proof import Derivation
 from sosproof.rules.derived import constant, suppose
 from sosproof.search.exact.numbers import as_float, as_floats, decimal_below, simple_near
 from sosproof.search.exact.points import Point
-from sosproof.search.minimize_result import Findings
+from sosproof.search.minimize_result import Reply
 from sosproof.search.points.candidates import Candidate, Candidates
 from sosproof.search.points.explorer import Explorer
 from sosproof.search.prover.context import Context
@@ -70,6 +70,14 @@ class Bracket:
     @property
     def best(self) -> Candidate | None:
         return next(iter(self.points), None)
+
+    @property
+    def lowest(self) -> list[Candidate]:
+        """The best point, and those that tie with it."""
+        if (best := self.best) is None:
+            return []
+        error = self._scale_at(best.value) / _DIGITS
+        return [c for c in self.points if c.value <= best.value + error]
 
     def _scale_at(self, value: fmpq) -> fmpq:
         candidates = self.candidates
@@ -144,30 +152,30 @@ class Bracket:
             return None
         return simple_near((best.value + self.bound) / 2, abs(best.value - self.bound) / 2)
 
-    def findings(self, with_exact_point: bool = False) -> Findings:
+    def findings(self, with_exact_point: bool = False) -> Reply:
         if self.step is not None and self.bound is None:
-            return Findings(proof=self._proof(self.step, FALSE))
+            return Reply(derivation=self._derivation(self.step, FALSE))
         inside = sorted(filter(None, map(self.candidates.moved_inside, self.points)), key=lambda c: c.value)
         if inside:  # values that differ by rounding error are a tie, which the coordinates break
             least, error = inside[0].value, self._scale_at(inside[0].value) / _DIGITS
             inside.sort(key=lambda c: (((c.value - least) / error).floor(), c.x.round(6).tolist()))
         optimal = [c for c in inside if self.attains(c)][:_MOST_OPTIMIZERS]
         points = [self.named(self.candidates.in_floats(c), 0.0) for c in optimal or inside[:1]]
-        proof = None
+        derivation = None
         if self.step is not None and self.bound is not None:
-            proof = self._proof(self.step, Relation(self.objective - self.bound, ">="))
-        return Findings(
+            derivation = self._derivation(self.step, Relation(self.objective - self.bound, ">="))
+        return Reply(
             bound=None if self.bound is None else fraction(self.sign * self.bound),
-            proof=proof,
+            derivation=derivation,
             optimizers=list({tuple(point.items()): point for point in points[: len(optimal)]}.values()),
             exact_point=self._exact_point(optimal) if with_exact_point else None,
             best_point=points[0] if points else None,
             best_value=as_float(self.sign * inside[0].value) if inside else None,
         )
 
-    def _proof(self, step: Step, claim: Relation) -> Proof:
+    def _derivation(self, step: Step, claim: Relation) -> Derivation:
         step = step if step.conclusion.implies(claim) else kernel.absurd(step, claim)
-        return Proof(step, claim, self.reading.system, self.context.domains)
+        return Derivation((step,), tuple(self.context.domains))
 
     def named(self, values: Sequence[Any], zero: Any) -> dict[str, Any]:
         """A value for each of the user's variables, also those that play no part."""

@@ -144,7 +144,7 @@ def _solve(bracket: Bracket, rung: Rung, budget: Budget) -> tuple[fmpq | None, b
     slack = bracket.slack_at(bracket.best.value if bracket.best else scaled.offset + scaled.unit)
     accuracy = float(np.clip(as_float(slack / scaled.unit / 100), *_ACCURACIES))
     try:
-        whole = rung.program.compile().pruned()
+        whole = rung.compiled
         compiled = whole.split()
         E = compiled.read(
             sdp.solve(compiled.conic, budget.solver, accuracy, max(1e-3, 0.6 * budget.remaining))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sosproof.algebra import Variable
-from sosproof.moments import MomentProgram, Objective, relaxation
+from sosproof.moments import CompiledProgram, MomentProgram, Objective, relaxation
 from sosproof.moments.frame import Frame
 from sosproof.moments.sparsity import worthwhile_cliques
 from sosproof.search.optimize.scaling import ScaledProblem
@@ -44,6 +45,10 @@ class Rung:
             variables=scaled.variables,
         )
 
+    @cached_property
+    def compiled(self) -> CompiledProgram:
+        return self.program.compile().pruned()
+
     def in_frame(self, frame: Frame) -> Rung:
         scaled = self.scaled.in_frame(frame)
         names = dict(zip(self.scaled.variables, scaled.variables, strict=True))
@@ -63,6 +68,7 @@ class Hierarchy:
     """Relaxations by rising cost. Each one that is taken brings in the next degree and more products."""
 
     def __init__(self, scaled: ScaledProblem, max_degree: int | None) -> None:
+        self.cost: Callable[[Rung], float] = lambda rung: rung.cost
         self.scaled, polynomials = scaled, [relation.polynomial for relation in scaled.relations]
         self.inequalities = [r.polynomial.total_degree for r in scaled.relations if r.kind != "=="]
         self.step = 1 if any(degree % 2 for degree in self.inequalities) else 2
@@ -71,9 +77,16 @@ class Hierarchy:
         self.last = first + MOST_EXTRA_DEGREE if max_degree is None else max_degree
         self.cliques = worthwhile_cliques(scaled.variables, scaled.objective, polynomials)
         is_dense = len(self.cliques) == 1
+        self._rungs: dict[Shape, Rung] = {}
         self.waiting: dict[Shape, Rung] = {}
         self.taken: list[Shape] = []
         self._next = [Shape(first, min(2, len(self.inequalities)), is_dense), Shape(first, 1, is_dense)]
+
+    def costing(self, cost: Callable[[Rung], float]) -> Hierarchy:
+        """A climb of its own over the same rungs, for a method with other costs."""
+        twin = copy(self)
+        twin.cost, twin.waiting, twin.taken = cost, dict(self.waiting), list(self.taken)
+        return twin
 
     def within(self, effort: float) -> Iterator[Rung]:
         """Those not yet taken that cost no more than this; the first whatever it costs."""
@@ -81,21 +94,21 @@ class Hierarchy:
             for shape in map(self._tightened, self._next):
                 if shape.degree <= self.last and shape not in self.waiting:
                     cliques = [self.scaled.variables] if shape.is_dense else self.cliques
-                    self.waiting[shape] = Rung(shape, cliques, self.scaled)
+                    self.waiting[shape] = self._rungs.setdefault(shape, Rung(shape, cliques, self.scaled))
             self._next = []
             self.waiting = {
                 s: r
                 for s, r in self.waiting.items()
                 if s.degree <= self.last and not any(t.covers(s) for t in self.taken)
             }
-            cheapest = min(self.waiting.values(), key=lambda r: r.cost, default=None)
-            if cheapest is None or (self.taken and cheapest.cost > effort):
+            cheapest = min(self.waiting.values(), key=self.cost, default=None)
+            if cheapest is None or (self.taken and self.cost(cheapest) > effort):
                 return
             # A stronger one that costs little more spares a solve.
             affordable = [
                 r
                 for r in self.waiting.values()
-                if r.shape.covers(cheapest.shape) and r.cost <= 1.5 * cheapest.cost
+                if r.shape.covers(cheapest.shape) and self.cost(r) <= 1.5 * self.cost(cheapest)
             ]
             chosen = max(affordable, key=lambda r: r.shape)
             degree, products, is_dense = chosen.shape

@@ -13,10 +13,11 @@ from sosproof.algebra.system import Reading
 from sosproof.kernel import Step
 from sosproof.search.exact.numbers import simple_near
 from sosproof.search.given_squares import written_squares
-from sosproof.search.minimize_result import Findings
+from sosproof.search.minimize_result import Reply
 from sosproof.search.optimize.aiming import Aim, Provers, advance, aims
 from sosproof.search.optimize.bracket import Bracket
 from sosproof.search.optimize.climbing import Climbed, certify_best_point, climb
+from sosproof.search.optimize.from_points import projection_cost, prove_from_points
 from sosproof.search.optimize.relaxations import Hierarchy
 from sosproof.search.optimize.scaling import ScaledProblem, around_box
 from sosproof.search.points.curves import escaping_curve
@@ -27,11 +28,12 @@ from sosproof.search.run.budget import Budget, OutOfTime
 
 _EFFORT_FOR_EXACTNESS, _SECONDS_FOR_EXACTNESS = 0.6, 8.0  # once the bound is within the tolerance
 _HEAD_START = 10  # of relaxations over the general prover, on a finite set, where they end up tight
+_HEAD_START_FROM_POINTS, _MANY_ATOMS, _COSTLY = 100, 12, 0.3
 _CHEAP = 0.05  # the estimate in seconds of a relaxation that the prover can match in its first turn
 _EFFORT_FOR_RUNAWAY, _RUNAWAY = 0.15, 1e9  # by then every cheap relaxation has failed to bound it
 
 
-def search(reading: Reading, sign: int, max_degree: int | None, tolerance: float, budget: Budget) -> Findings:
+def search(reading: Reading, sign: int, max_degree: int | None, tolerance: float, budget: Budget) -> Reply:
     """Minimise `sign` times the objective."""
     written = reading.terms[0] if sign > 0 else Expression("-", reading.terms)
     stated = Relation.between(written, ">=", Polynomial.of(0))
@@ -41,7 +43,7 @@ def search(reading: Reading, sign: int, max_degree: int | None, tolerance: float
         )
     context = Context(reading.system.hypotheses, Options(max_degree is not None, max_degree))
     if not context.define([stated, *reading.system.relations], budget):
-        return Findings(reason="the problem was not shown to be defined wherever the hypotheses hold")
+        return Reply(reason="the problem was not shown to be defined wherever the hypotheses hold")
     with np.errstate(all="ignore"):
         budget.report("a search for feasible points")
         bracket = Bracket(reading, sign, stated, context, tolerance, budget)
@@ -61,17 +63,24 @@ def _use_written_squares(bracket: Bracket, written: Expression) -> None:
         bracket.raise_to((bracket.objective - step.polynomial).constant_term, step)
 
 
-def _narrowed(bracket: Bracket, budget: Budget) -> Findings:
+def _narrowed(bracket: Bracket, budget: Budget) -> Reply:
     """Curves, relaxations, the prover and descents take turns, each time with more effort."""
     candidates, cap = bracket.candidates, bracket.context.options.max_degree
     hierarchy, below = _hierarchy(bracket, bracket.facts), None
+    projected = hierarchy.costing(projection_cost)
     climbed: list[Climbed] = []
     provers: Provers = {}
     reason = ""
     for turn, effort in enumerate(efforts(budget)):
+        for rung in projected.within(_HEAD_START_FROM_POINTS * effort) if budget.solver is None else ():
+            if len(bracket.atoms) >= _MANY_ATOMS or rung.cost > _COSTLY:
+                prove_from_points(bracket, rung, budget)
+            if bracket.is_closed:
+                break
         if bracket.bound is None and (curve := escaping_curve(candidates, budget, turn == 1)):
             return replace(bracket.findings(), curve=bracket.named(curve, "0"))
-        climbed += climb(bracket, hierarchy, effort, budget)
+        if not bracket.is_closed or len(bracket.atoms) < _MANY_ATOMS:
+            climbed += climb(bracket, hierarchy, effort, budget)
         if all(candidates.is_discrete) and not bracket.is_closed:
             climbed += climb(bracket, hierarchy, _HEAD_START * effort, budget)
         if not bracket.is_closed and not _runs_away(bracket):

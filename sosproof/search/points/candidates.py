@@ -14,8 +14,9 @@ from sosproof.moments.frame import Frame, moved_by
 from sosproof.sdp.program import Floats
 from sosproof.search.exact.numbers import as_float, as_floats, exact_floats, is_no_accident, roundings
 from sosproof.search.points.explorer import Explorer, grid
-from sosproof.search.points.landscape import ON_FLOATS
+from sosproof.search.points.landscape import ON_FLOATS, Landscape
 from sosproof.search.points.newton import Newton
+from sosproof.search.points.swarm import Swarm
 from sosproof.search.run.budget import Budget
 
 FAR = 1e3  # times the start's size: a descent that goes this far may be running away
@@ -25,6 +26,12 @@ _NOISE = 1e-10  # of a coordinate, and of a value beside the objective's spread
 _STRICTLY, _IN_FLOATS = fmpq(1, 10**9), fmpq(1, 10**15)  # how far inside an inequality to move a point
 _CLEARLY = fmpq(1, 10**4)  # inside a strict inequality, whatever the error in the point
 _CLOSE = 1 / 30  # radii; a smooth minimum varies by 1e-3 of the spread there, and a solver sees 1e-6 of that
+_SWARM, _FEWEST_STARTS, _SWARM_STEPS, _NEAR_MIDDLE = 192, 12, 40, 0.2
+_MOST_REFINED, _RIVAL, _SAME_BASIN = (
+    16,
+    2e-3,
+    0.05,
+)  # rough minima; how near the best in value, and each other
 _SAME_MINIMUM, _MOST_POINTS = 1e-3, 200
 
 
@@ -52,7 +59,7 @@ class Candidates(Explorer):
             moved - self.offset, [Relation(frame.inward(r.polynomial), r.kind) for r in relations], atoms
         )
         self.outward, self.inward = partial(frame.point, atoms), partial(frame.point, atoms, inward=True)
-        self.newton, self._exact = Newton(self.relations, atoms), moved.to_flint(atoms)
+        self.newton = Newton(self.relations, atoms)
         alone = {r.polynomial.atoms for r in relations if r.kind == "=="}
         self.is_discrete = [frozenset([atom]) in alone for atom in self.atoms]
         self.found: list[Candidate] = []  # the best first
@@ -96,6 +103,40 @@ class Candidates(Explorer):
         for x in self.starts(starts, len(self.atoms), half_positive=False):
             self.refine(self.in_box(x), budget)
 
+    def explore_widely(self, seconds: float, budget: Budget) -> None:
+        """Rough descents from as many starts as should take that long, and fine ones from the best."""
+        size, points, values = len(self.atoms), [], []
+        cost = 4e-7 * (size + self.landscape.slopes.variables.size) + 3e-9 * len(self.landscape.owners)
+        count = max(_FEWEST_STARTS, int(seconds / cost))
+        for done in range(0, count, _SWARM):
+            budget.check()
+            starts = np.array(list(self.starts(min(_SWARM, count - done), size, half_positive=False)))
+            # From the middle of a box, a descent feels the whole objective before it meets a wall.
+            middle = np.where(self.is_closed, (self.low + self.high) / 2, 0)
+            radii = np.where(self.is_closed, (self.high - self.low) / 2, 1)
+            rough = self._swarm.descended(middle + _NEAR_MIDDLE * radii * starts, _SWARM_STEPS)
+            points += list(rough.points[: _MOST_REFINED * 4])
+            values += list(rough.values[: _MOST_REFINED * 4])
+        taken = np.array([c.x for c in self.found]).reshape(-1, size)
+        for k in np.argsort(values)[: _MOST_REFINED * 4]:
+            if values[k] > min(values) + _RIVAL * abs(min(values)):
+                break
+            if not _is_near(taken, points[k], _SAME_BASIN).any():
+                self.refine(points[k], budget)
+                taken = np.vstack([taken, points[k], *(c.x for c in self.found[:1])])
+        # The other points of a problem with a symmetry may have been missed, and this one is the commonest.
+        for x in [c.x for c in self.found[:_MOST_REFINED]]:
+            own, mirrored = self.landscape.at(x)[0], self.landscape.at(-x)[0]
+            if np.allclose(np.abs(own), np.abs(mirrored), atol=_NOISE) and np.isclose(own[0], mirrored[0]):
+                self.admit(-x)
+
+    @cached_property
+    def _swarm(self) -> Swarm:
+        """A constraint in one variable counts only through the box."""
+        joint = [r for r in self.relations if len(r.polynomial.atoms) > 1]
+        constraints = Landscape([r.polynomial for r in joint], self.atoms)
+        return Swarm(self.slope, constraints, sum(r.kind == "==" for r in joint), self.low, self.high)
+
     def refine(self, x: Floats, budget: Budget) -> None:
         budget.check()
         for _ in range(3):
@@ -126,7 +167,7 @@ class Candidates(Explorer):
         self.found = sorted([*others, best], key=_value)[:_MOST_POINTS]
 
     def _at(self, point: list[fmpq], is_simple: bool = False) -> Candidate:
-        return Candidate(self._exact(*point), point, as_floats(point), is_simple)
+        return Candidate(self.offset + self.landscape.exactly(point), point, as_floats(point), is_simple)
 
     def _simple_near(self, point: list[fmpq]) -> Iterator[list[fmpq]]:
         """Feasible points that are simple in the user's coordinates or in the frame's."""

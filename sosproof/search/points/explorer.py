@@ -86,13 +86,14 @@ class Explorer:
             r.kind != "==" and len(r.polynomial.atoms) == 1 == r.polynomial.total_degree
             for r in self.relations
         ):
-            return x if (self.low > self.high).any() else self._slope.descend_in_box(x, self.low, self.high)
+            return x if (self.low > self.high).any() else self.slope.descend_in_box(x, self.low, self.high)
         is_small = len(x) <= _MOST_FOR_DENSE_DESCENT
         return self.landscape.descend(x, self.equalities) if is_small else x.clip(self.low, self.high)
 
     @cached_property
-    def _slope(self) -> Landscape:
-        return Landscape([self.objective], self.atoms)
+    def slope(self) -> Landscape:
+        """The objective alone."""
+        return Landscape([self.objective], self.atoms) if self.constraints else self.landscape
 
     @cached_property
     def seconds_per_start(self) -> float:

@@ -1,13 +1,16 @@
 """Polynomials in floats: values on many points, and local minima. Nothing here is believed."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
-from scipy import optimize
+from flint import fmpq, fmpz
 
 from sosproof.algebra import Atom, Polynomial
+from sosproof.algebra.polynomial import ZERO
 from sosproof.sdp.program import Floats
+from sosproof.search.points.slopes import Monomials, Slopes
 
 _FAR = 1e4  # times the start's size, where a descent that runs away is stopped
 ON_FLOATS: dict[str, Callable[..., Floats]] = {
@@ -22,16 +25,24 @@ class Landscape:
         self.size, self.count = len(atoms), len(polynomials)
         position = {atom: k for k, atom in enumerate(atoms)}
         self.scales = [max(map(abs, p.terms.values()), default=1) for p in polynomials]
-        terms = [(k, m, c / self.scales[k]) for k, p in enumerate(polynomials) for m, c in p.terms.items()]
-        width = max([1, *(len(m) for _, m, _ in terms)])
-        # A term is a row of factors, padded with a 0th power.
-        self.variables, self.powers = np.zeros((2, len(terms), width), dtype=int)
-        for row, (_, m, _) in enumerate(terms):
-            self.variables[row, : len(m)] = [position[atom] for atom, _ in m]
-            self.powers[row, : len(m)] = [exponent for _, exponent in m]
-        self.owners = np.array([k for k, _, _ in terms], dtype=int)
-        self.coefficients = np.array([float(c) for _, _, c in terms])
+        monomials = [m for p in polynomials for m in p.terms]
+        lengths = np.array(list(map(len, monomials)), dtype=int)
+        is_used = np.arange(lengths.max(initial=1)) < lengths[:, None]
+        self.variables, self.powers = np.zeros((2, *is_used.shape), dtype=int)
+        self.variables[is_used] = [position[atom] for m in monomials for atom, _ in m]
+        self.powers[is_used] = [exponent for m in monomials for _, exponent in m]
+        self.owners = np.repeat(
+            np.arange(self.count), np.array([len(p.terms) for p in polynomials], dtype=int)
+        )
+        scaled = zip(polynomials, self.scales, strict=True)
+        self.coefficients = np.array([float(c / scale) for p, scale in scaled for c in p.terms.values()])
+        self._first = np.array([c for p in polynomials[:1] for c in p.terms.values()], dtype=object)
         self._last: tuple[bytes, Floats, Floats] = (b"?", np.zeros(0), np.zeros(0))
+
+    @cached_property
+    def slopes(self) -> Slopes:
+        terms = Monomials(self.variables, self.powers)
+        return Slopes(terms, self.owners, self.coefficients, self.size, self.count)
 
     def on_points(self, points: Floats) -> tuple[Floats, Floats]:
         """The values, a row for each point, and the sums of the terms' sizes, which bound their errors."""
@@ -50,23 +61,27 @@ class Landscape:
     def at(self, x: Floats) -> tuple[Floats, Floats]:
         """The values and the Jacobian."""
         if self._last[0] != x.tobytes():
-            bases = x[self.variables]
-            lowered = bases ** np.maximum(self.powers - 1, 0)
-            factors = np.where(self.powers > 0, lowered * bases, 1.0)
-            before, after = np.ones((2, *factors.shape))
-            before[:, 1:] = np.cumprod(factors[:, :-1], axis=1)
-            after[:, :-1] = np.cumprod(factors[:, :0:-1], axis=1)[:, ::-1]
-            slopes = self.coefficients[:, None] * self.powers * lowered * before * after
-            places = (self.owners[:, None] * self.size + self.variables).ravel()
-            jacobian = np.bincount(places, slopes.ravel(), self.count * self.size).reshape(
-                self.count, self.size
-            )
-            values = np.bincount(self.owners, self.coefficients * before[:, -1] * factors[:, -1], self.count)
+            terms, slopes = self.slopes.at(x[:, None])
+            values = np.bincount(self.slopes.owners, terms[:, 0], self.count)
+            places = (self.slopes.owners[:, None] * self.size + self.slopes.variables).ravel()
+            jacobian = np.bincount(places, np.hstack(slopes).ravel(), self.count * self.size)
+            jacobian = jacobian.reshape(self.count, self.size)
             self._last = (x.tobytes(), np.asarray(values, dtype=float), np.asarray(jacobian, dtype=float))
         return self._last[1:]
 
+    def exactly(self, point: Sequence[fmpq]) -> fmpq:
+        """The first polynomial, undivided. Its powers are taken in integers, where nothing has to cancel."""
+        common, count = reduce(fmpz.lcm, {c.q for c in point}, fmpz(1)), len(self._first)
+        whole = np.array([(c * common).p for c in point], dtype=object)
+        table = whole[:, None] ** np.arange(self.powers.max(initial=0) + 1).astype(object)
+        terms = table[self.variables[:count], self.powers[:count]].prod(axis=1) * self._first
+        degrees = self.powers[:count].sum(axis=1)
+        return sum((terms[degrees == d].sum() / common**d for d in set(degrees.tolist())), ZERO)
+
     def descend_in_box(self, start: Floats, low: Floats, high: Floats) -> Floats:
         """A local minimum of the first polynomial, in any number of variables."""
+        from scipy import optimize
+
         reach = _FAR * max(1, np.abs(start).max())
         found = optimize.minimize(
             lambda x: tuple(part[0].copy() for part in self.at(x)),
@@ -80,6 +95,8 @@ class Landscape:
 
     def descend(self, start: Floats, equalities: int) -> Floats:
         """A local minimum of the first polynomial; the next `equalities` vanish, and the rest are >= 0."""
+        from scipy import optimize
+
         groups = {"eq": slice(1, 1 + equalities), "ineq": slice(1 + equalities, self.count)}
         constraints: list[dict[str, Any]] = [
             {

@@ -1,6 +1,7 @@
 import numpy as np
 
 from sosproof.moments import relaxation
+from sosproof.moments.sparsity import chordal_cliques
 from sosproof.search.optimize.atoms import atoms_of, gaussian_points, pseudo_mean
 
 
@@ -16,5 +17,5 @@ def test_gaussian_points_keep_the_correlations_across_cliques():
     signs = [f"{name}^2 == 1" for name in "abcd"]
     E = relaxation(signs, 2, "a*b + b*c + c*d", sparsity="correlative").solve()
     a, b, c, d = E.variables
-    points = gaussian_points(E, E.variables, [[a, b], [c, d], [b, c]], 20)
+    points = gaussian_points(E, E.variables, chordal_cliques(E.variables, [[a, b], [c, d], [b, c]]), 20)
     assert (np.sign(points[:, :1] * points) == [1, -1, 1, -1]).all()

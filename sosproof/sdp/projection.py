@@ -1,0 +1,191 @@
+"""A dual solution from known optimal points: a PSD matrix with a margin, on an affine space.
+
+Each Gram matrix vanishes on the range of the points' moment matrix. With those equations in the affine space
+there is usually room around a solution, and Douglas and Rachford's reflections reach one in tens of steps.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
+
+from sosproof.sdp.cone_projection import ConeProjection
+from sosproof.sdp.normal_equations import NormalEquations
+from sosproof.sdp.program import Cones, Floats, Integers, triangle
+
+_VANISHING = 1e-7  # of a moment matrix, beside the sizes of its terms; a descent gives about 8 digits
+_DISTINCT = 1e-4  # the least singular value of points that count as different
+# The margin that is aimed at, beside a typical eigenvalue. A wide one is reached sooner, if it is there.
+_FIRST_AIM, _SHRINKING, _ENOUGH = 0.02, 0.92, 0.02
+_RELAXATION, _MOST_STEPS = 1.6, 160
+_HOPELESS = 0.5  # how far the nearest solution is shown to be, beside the length of the shortest guess
+_ROUGH, _FINE = 0.02, 1e-12  # errors: beside the margin in a step, and beside the solution in the last
+_RIDGE, _MOST_CG_STEPS = 1e-13, 200
+
+
+def seconds_to_project(blocks: dict[int, int]) -> float:
+    """An estimate for so many blocks of each order, from their sizes alone."""
+    return 0.01 + sum(count * (4e-9 * k**3 + 3e-6 * k**2 + 2e-4) for k, count in blocks.items())
+
+
+class _Ranges(NamedTuple):
+    """The blocks of one order, and for each an orthonormal basis of the points' range, padded with zeros."""
+
+    rows: Integers  # block by packed entry
+    vectors: Floats  # block by row by point
+    weights: Floats  # of each vector in a matrix that has the same value at every point
+
+    def packed(self, weights: Floats) -> Floats:
+        upper, lower, scale = triangle(self.vectors.shape[1])
+        return np.asarray(
+            (self.vectors[:, upper] * self.vectors[:, lower] * weights[:, None]).sum(axis=2) * scale
+        )
+
+    def matrices(self, vector: Floats) -> Floats:
+        """Only their lower triangles."""
+        upper, lower, scale = triangle(order := self.vectors.shape[1])
+        matrices = np.zeros((len(self.rows), order, order))
+        matrices[:, lower, upper] = vector[self.rows] / scale
+        return matrices
+
+    def images(self, height: int) -> sparse.coo_array:
+        """Its transpose takes packed matrices Y to the entries of each Y v."""
+        count, order, width = self.vectors.shape
+        upper, lower, scale = triangle(order)
+        numbers = np.arange(self.vectors.size).reshape(count, order, width)
+        values = np.hstack([self.vectors[:, lower], self.vectors[:, upper]]) * np.tile(scale / 2, 2)[:, None]
+        columns = np.hstack([numbers[:, upper], numbers[:, lower]])
+        return _columns(np.tile(self.rows, 2), columns, values, (height, numbers.size))
+
+    def values(self, height: int) -> sparse.coo_array:
+        """The same for each u Y v."""
+        upper, lower, scale = triangle(self.vectors.shape[1])
+        u, v = (self.vectors[:, :, places] for places in triangle(self.vectors.shape[2])[:2])
+        values = (u[:, upper] * v[:, lower] + v[:, upper] * u[:, lower]) * (scale / 2)[:, None]
+        numbers = np.arange(len(u) * u.shape[2]).reshape(len(u), 1, -1)
+        return _columns(self.rows, numbers, values, (height, numbers.size))
+
+
+def _columns(rows: Integers, columns: Integers, values: Floats, shape: tuple[int, int]) -> sparse.coo_array:
+    places = (np.broadcast_to(index, values.shape)[values != 0] for index in (rows[:, :, None], columns))
+    return sparse.coo_array((values[values != 0], tuple(places)), shape)
+
+
+def _ranges(matrix: sparse.csr_array, cones: Cones, points: Floats) -> list[_Ranges]:
+    """A point's matrix has rank 1 or 0, so its largest column spans it. A scalar is a block of order 1."""
+    slacks, sizes = matrix @ points.T, abs(matrix) @ np.abs(points.T)
+    starts = defaultdict(list, {1: list(range(cones.zero, cones.linear))} if cones.nonnegative else {})
+    for rows, order in zip(cones.psd_slices, cones.psd, strict=True):
+        starts[order].append(rows.start)
+    found = []
+    for order, firsts in starts.items():
+        upper, lower, scale = triangle(order)
+        rows, places = np.add.outer(firsts, np.arange(len(upper))), np.empty((order, order), dtype=int)
+        places[upper, lower] = places[lower, upper] = np.arange(len(upper))
+        diagonals = slacks[rows[:, places.diagonal()]]
+        tops, chosen = diagonals.max(axis=1), places[diagonals.argmax(axis=1)].transpose(0, 2, 1)
+        is_inactive = tops > _VANISHING * sizes[rows].max(axis=1).clip(min=1)
+        columns = np.take_along_axis(slacks[rows] / scale[:, None], chosen, axis=1)
+        columns *= (is_inactive / np.sqrt(np.where(is_inactive, tops, 1)))[:, None]
+        vectors, values, _ = np.linalg.svd(columns, full_matrices=False)
+        is_kept = values > _DISTINCT * values[:, :1]
+        weights = is_kept * (values[:, :1] / np.where(is_kept, values, 1)) ** 2
+        found.append(_Ranges(rows, vectors * is_kept[:, None], weights))
+    return found
+
+
+class _AffineSpace:
+    """The y with `matrix.T @ y == target` and `pins.T @ y == pinned`.
+
+    The first equations have a direct solve, so only the second take conjugate gradients.
+    """
+
+    def __init__(self, matrix: sparse.csr_array, normal: NormalEquations, pins: sparse.sparray) -> None:
+        self._matrix, self._normal, self._pins = matrix, normal, sparse.csr_array(pins)
+        self._overlap = overlap = sparse.csr_array(matrix.T @ self._pins)
+        inner, back = sparse.csr_array(self._pins.T @ self._pins), sparse.csr_array(overlap.T)
+        self._forces = np.zeros(pins.shape[1])
+        self._schur = LinearOperator(
+            inner.shape, lambda a: inner @ a + _RIDGE * a - back @ normal.solve(overlap @ a), dtype=float
+        )
+
+    def nearest(self, y: Floats, target: Floats, error: float, pinned: Floats | None = None) -> Floats:
+        """`pinned` is a vector whose values are to be kept; without it they are 0."""
+        shift = self._normal.solve(target - self._matrix.T @ y)
+        wrong = self._pins.T @ (y if pinned is None else y - pinned) + self._overlap.T @ shift
+        self._forces = cg(self._schur, wrong, self._forces, rtol=0, atol=error, maxiter=_MOST_CG_STEPS)[0]
+        shift += self._normal.solve(self._overlap @ self._forces)
+        return np.asarray(y + self._matrix @ shift - self._pins @ self._forces)
+
+
+class OptimalFace:
+    """The duals that are complementary to `points`, which are rows of moments.
+
+    As in a moment program, `matrix @ moments` lies in `cones`, and a dual has `matrix.T @ y == target`.
+    """
+
+    def __init__(self, matrix: sparse.csr_array, cones: Cones, points: Floats) -> None:
+        self.matrix, self.cones, self.points = matrix, cones, points
+        self._ranges, self._normal = _ranges(matrix, cones, points), NormalEquations(matrix)
+        self._identity, self._on_range, self._lift = np.zeros((3, cones.rows))
+        for own in self._ranges:
+            self._identity[own.rows] = np.equal(*triangle(own.vectors.shape[1])[:2])
+            self._on_range[own.rows], self._lift[own.rows] = (
+                own.packed(own.weights > 0),
+                own.packed(own.weights),
+            )
+
+    def _pinning(self, pins: Callable[[_Ranges, int], sparse.coo_array]) -> _AffineSpace:
+        columns = sparse.hstack([pins(own, self.cones.rows) for own in self._ranges])
+        return _AffineSpace(self.matrix, self._normal, columns)
+
+    def inside(self, target: Floats, check: Callable[[], None]) -> Floats | None:
+        """A dual that is definite on the face, for a target that vanishes at the points, if one is found."""
+        space, cone, free = self._pinning(_Ranges.images), ConeProjection(self.cones), self.cones.zero
+        if not (length := float(np.linalg.norm(self.matrix @ self._normal.solve(target)))):
+            return None
+        w = shadow = space.nearest(np.zeros(self.cones.rows), target, _ROUGH**3 * length)
+        typical = length / np.sqrt(self._identity.sum())
+        lifted, aim = 10 * length * self._on_range, _FIRST_AIM * typical
+        for _ in range(_MOST_STEPS):
+            check()
+            moved = w + lifted - aim * self._identity
+            push = cone(moved) - moved
+            push[:free] = 0
+            y = space.nearest(w + 2 * push, target, _ROUGH * aim)
+            shift = typical * self._on_range - _ENOUGH * aim * self._identity
+            if self._is_definite(y + shift):
+                y = space.nearest(y, target, _FINE * length)
+                if self._is_definite(y + shift):
+                    return y
+            # The push is PSD, so it has a positive product with each solution; y can gain only along `drift`.
+            drift = (y - shadow) / 2
+            if -push @ y > _HOPELESS * length * np.linalg.norm(drift):
+                return None
+            w, shadow = w + _RELAXATION * (y - w - push), shadow + _RELAXATION * drift
+            aim *= _SHRINKING
+        return None
+
+    def _is_definite(self, y: Floats) -> bool:
+        try:
+            for own in self._ranges:
+                np.linalg.cholesky(own.matrices(y))
+        except np.linalg.LinAlgError:
+            return False
+        return True
+
+    @property
+    def trace(self) -> float:
+        """What a unit margin on the points' range costs the bound."""
+        return float(self._lift @ (self.matrix @ self.points.mean(axis=0)))
+
+    def lifted(self, y: Floats, target: Floats) -> Floats:
+        """A dual near y, definite on the range too, for a target that is just above 0 at the points."""
+        floor = self._lift * float(target @ self.points.mean(axis=0)) / self.trace
+        space, error = self._pinning(_Ranges.values), _ROUGH**2 * float(np.abs(floor).max())
+        return space.nearest(space.nearest(y + floor, target, error, floor), target, error, floor)
