@@ -8,6 +8,7 @@ A command's is the whole process, and its peer's includes a process that only im
 """
 
 import argparse
+import gc
 import os
 import statistics
 import subprocess
@@ -59,6 +60,7 @@ def cpu_time() -> float:
 
 
 def timed(clock: Clock, work: Callable[[], Any]) -> tuple[float, Any]:
+    gc.collect()
     start, answer = clock(), work()
     return clock() - start, answer
 
@@ -95,7 +97,7 @@ def rows_of(name: str, draw: Callable[[int], Draw], vias: list[str], clock: Cloc
         for via in (via for via in ours if via in wanted):
             ours[via].append(our_seconds(case, via, clock))
         if ours and is_installed(case):
-            theirs.append(timed(clock, case.peer.run)[0])
+            theirs.append(case.peer.seconds or timed(clock, case.peer.run)[0])
 
     def beside(via: str) -> float | None:
         start = seconds_to_import(case.peer.imports, clock) if theirs and via == "command" else 0

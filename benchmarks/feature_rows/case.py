@@ -38,6 +38,7 @@ class Peer(NamedTuple):
     name: str
     run: Callable[[], Any]
     imports: str = ""  # what a script that runs it would load
+    seconds: float = 0  # for a floor that is stated, and not measured
 
 
 class Case(NamedTuple):

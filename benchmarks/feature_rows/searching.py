@@ -1,7 +1,6 @@
 """Proving, refuting, optimising and solving."""
 
 import json
-import time
 from functools import partial
 
 import families
@@ -64,7 +63,7 @@ def inequality(draw: Draw) -> Case:
 
 def dense_claim(draw: Draw) -> Case:
     size, problem, scs = _problem(draw, "quartic", (3, 12))
-    claim = f"{problem.text} >= {int(1.1 * problem.bare_scs(1e-2).value) - 2}"
+    claim = f"{problem.text} >= {int(1.1 * problem.bare_scs().value) - 2}"
     return Case(size, scs, lambda: bool(sosproof.prove(claim)), ["prove", claim])
 
 
@@ -179,7 +178,7 @@ def time_limit(draw: Draw) -> Case | None:
     claim, assume = f"{' + '.join(cyclic)} >= 11/2", f"{', '.join(names)} > 0"
     return Case(
         "Shapiro's inequality in 11 variables",
-        Peer("the limit", partial(time.sleep, seconds)),
+        Peer("the limit", lambda: None, seconds=seconds),
         lambda: sosproof.prove(claim, assume, time_limit=seconds).status == "unknown",
         ["prove", claim, "--assume", assume, "--time-limit", seconds],
         3,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -186,6 +186,7 @@ def number(value: fmpq) -> Expression:
     return Expression("-", (number(-value),)) if value < 0 else Expression("number", value=value)
 
 
+@lru_cache(maxsize=100_000)
 def natural_order(name: str) -> list[Any]:
     """A sort key that puts x2 before x10."""
     return [(len(part), part) if k % 2 else part for k, part in enumerate(re.split("([0-9]+)", name))]

@@ -1,12 +1,12 @@
 """Expanding weighted sums of squares."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement
 
 from flint import fmpq, fmpq_mat, fmpz
 
-from sosproof.algebra.allowance import check_allowances
 from sosproof.algebra.atoms import Monomial, monomial_product
-from sosproof.algebra.bounds import require_bits_within, require_product_within, require_within
+from sosproof.algebra.bounds import require_product_within, require_within
 from sosproof.algebra.polynomial import ONE, ZERO, Polynomial
 
 Square = tuple[fmpq, Polynomial]  # stands for weight * polynomial^2
@@ -25,18 +25,12 @@ def expand_squares(squares: Sequence[Square]) -> Polynomial:
 
 
 def _term_by_term(squares: Sequence[Square]) -> Polynomial:
-    total: dict[Monomial, fmpq] = {}
-    for weight, q in squares:
-        check_allowances()
-        terms = list(q.terms.items())
-        for k, (left, a) in enumerate(terms):
-            weighted = weight * a
-            for right, b in terms[: k + 1]:
-                m, value = monomial_product(left, right), weighted * b
-                total[m] = total.get(m, ZERO) + (value if left is right else value + value)
-    result = Polynomial(total)
+    result = Polynomial.collected(
+        (monomial_product(left, right), weight * a * (b if left is right else b + b))
+        for weight, q in squares
+        for (right, b), (left, a) in combinations_with_replacement(q.terms.items(), 2)
+    )
     require_within("degree", result.total_degree)
-    require_bits_within(result.height_bits)
     return result
 
 

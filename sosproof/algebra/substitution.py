@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from functools import cache, reduce
-from itertools import count, starmap
-from operator import mul
+from functools import cache, lru_cache, reduce
+from itertools import chain, count
 
 from flint import fmpq
 
@@ -29,16 +28,21 @@ def map_atoms(p: Polynomial, image: Callable[[Atom], Polynomial]) -> Polynomial:
             return call("inverse", power(atom, -exponent))
         return image(atom) if exponent == 1 else power(atom, 1) ** exponent
 
-    def of_group(moved: Monomial, rest: dict[Monomial, fmpq]) -> tuple[fmpq, Polynomial]:
-        product = reduce(mul, [power(*factor) for factor in moved]) if moved else Polynomial.of(1)
-        return (rest[()], product) if rest.keys() == {()} else (ONE, product * Polynomial(rest))
-
     # Terms that differ only in atoms that stay share one expansion.
     stays = {atom for atom in sorted(p.atoms) if power(atom, 1).terms == {((atom, 1),): ONE}}
     groups: dict[Monomial, dict[Monomial, fmpq]] = defaultdict(dict)
     for m, c in p.terms.items():
         groups[tuple([f for f in m if f[0] not in stays])][tuple([f for f in m if f[0] in stays])] = c
-    return Polynomial.combination(starmap(of_group, groups.items()))
+    # Horner's rule: each round multiplies in the last factor of the longest products, which then merge.
+    sums = {moved: Polynomial(rest) for moved, rest in groups.items()}
+    for length in range(max(map(len, sums), default=0), 0, -1):
+        pairs: dict[Monomial, list[tuple[Polynomial, Polynomial]]] = defaultdict(list)
+        for m in [m for m in sums if len(m) == length]:
+            pairs[m[:-1]].append((power(*m[-1]), sums.pop(m)))
+        for head, own in pairs.items():
+            parts = ((q.constant_term, f) if q.is_constant else (ONE, f * q) for f, q in own)
+            sums[head] = Polynomial.combination(chain([(ONE, sums[head])] if head in sums else [], parts))
+    return sums.get((), p)
 
 
 def _map_monomials(p: Polynomial, image: Callable[[Monomial], Monomial]) -> Polynomial:
@@ -66,7 +70,8 @@ def _average(p: Polynomial, index: str) -> Polynomial:
                 (other,) = atom.free_indices - {index}
                 (moved,) = _rename(Polynomial({inside: ONE}), {index: other}).terms
                 return (*moved, (Size(sort_of(index)), -1))
-        return ((_bind(inside, index), 1),)
+        require_within("indices", len((atom := _bind(inside, index)).bound))  # which may be from the cache
+        return ((atom, 1),)
 
     def image(m: Monomial) -> Monomial:
         inside = tuple([f for f in m if index in f[0].free_indices])
@@ -75,6 +80,7 @@ def _average(p: Polynomial, index: str) -> Polynomial:
     return _map_monomials(p, image)
 
 
+@lru_cache(maxsize=100_000)
 def _bind(factors: Monomial, index: str) -> Average:
     """Inner averages that mention the index merge into the new one, each copy with indices of its own."""
     over, body, fresh = [index], list[tuple[Variable, int]](), (f"{BOUND}{k}" for k in count())

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from sosproof.algebra.allowance import collector_paused
@@ -78,6 +78,7 @@ def read(
 
     Vectors and named index sets are refused unless the caller can handle them.
     """
+    from sosproof.algebra.parsing.long_sums import abridged_first
     from sosproof.algebra.parsing.scope import Scope
 
     scope = Scope(variables)
@@ -104,7 +105,9 @@ def read(
             f"this needs fixed sizes, but {min(scope.sorts)} may be any size: write the entries out. "
             "Only `prove` and written proofs take vectors and index sets"
         )
-    scope, claims, hypotheses, expressions = _read_texts(groups, scope)
+    scope, claims, hypotheses, expressions = abridged_first(
+        partial(_read_parts, groups, scope), *filter(_is_text, items)
+    )
     system = ConstraintSystem(tuple(dict.fromkeys(hypotheses)))
     if shared := {v for c in claims for v in c.for_all} & {v for h in system for v in h.free_symbols}:
         raise InputError(f"the claim is for all {min(shared).name}, but a hypothesis mentions it; rename one")
@@ -123,18 +126,10 @@ def read(
 _Parts = tuple["Scope", list[Hypothesis], list[Hypothesis], list[Expression]]
 
 
-def _read_texts(groups: list[list[Any]], scope: Scope) -> _Parts:
-    from sosproof.algebra.parsing.long_sums import is_long
-
-    if any(_is_text(item) and is_long(item) for group in groups for item in group):
-        with suppress(InputError):  # an error is reported from the text as it was written
-            return _read_parts(groups, scope.copy(), abridging=True)
-    return _read_parts(groups, scope, abridging=False)
-
-
 def _read_parts(groups: list[list[Any]], scope: Scope, abridging: bool) -> _Parts:
-    from sosproof.algebra.parsing.long_sums import Abridged
+    from sosproof.algebra.parsing.long_sums import Abridged, Restoring
 
+    scope = scope.copy() if abridging else scope  # which a failure must leave as it was
     texts = {item: Abridged(item, scope, abridging) for group in groups for item in group if _is_text(item)}
     trees = {
         (item, start): scope.parse(texts[item].text, start)
@@ -147,12 +142,12 @@ def _read_parts(groups: list[list[Any]], scope: Scope, abridging: bool) -> _Part
 
     def hypotheses(item: Any) -> list[Hypothesis]:
         if _is_text(item):
-            return texts[item].reader().hypotheses(trees[item, "relations"])
+            return Restoring(texts[item]).hypotheses(trees[item, "relations"])
         return [_as_hypothesis(item)]
 
     def term(item: Any) -> Expression:
         if _is_text(item):
-            return texts[item].reader().term(trees[item, "expression"].children[0])
+            return Restoring(texts[item]).term(trees[item, "expression"].children[0])
         return item if isinstance(item, Expression) else Expression.of(Polynomial.of(item))
 
     claims, assumed = ([h for item in group for h in hypotheses(item)] for group in groups[:2])

@@ -79,7 +79,7 @@ time_limit_option = click.option(
     help="Give up after this long.",
 )
 solver_option = click.option(
-    "--solver", metavar="NAME", help="scs, clarabel or a PICOS solver; by default chosen by size."
+    "--solver", metavar="NAME", help="admm, scs, clarabel or a PICOS solver; by default chosen by size."
 )
 
 

@@ -13,11 +13,13 @@ import numpy as np
 import pandas as pd
 
 from sosproof.algebra import InputError
+from sosproof.algebra.allowance import collector_paused
 from sosproof.algebra.files import note_input
 from sosproof.cli.summary_rows import Floats, computed_summaries, labelled_summaries
 
 MAX_BYTES = 200_000_000
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?")
+_PLAIN_CHARACTERS = re.compile(r"[-+.0-9eE]*")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _HUNDREDS = re.compile(r"[+-]?[1-9][0-9]{2}")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"}
@@ -43,13 +45,18 @@ class Table:
     def numbers(self, names: Sequence[str], decimal: str | None = None) -> pd.DataFrame:
         """The named columns as floats, indexed by line."""
         positions = {name: self.position(name) for name in names}
-        cells = {name: [row[j].replace("\u2212", "-") for row in self.rows] for name, j in positions.items()}
-        for name, column in cells.items():
+        cells = {name: self._columns[j] for name, j in positions.items()}
+        plain = {name: own for name, j in positions.items() if (own := self._plain[j]) is not None}
+        for name in (name for name in positions if name not in plain):
+            cells[name] = column = [cell.replace("\u2212", "-") for cell in cells[name]]
             for line, cell in zip(self.lines, column, strict=True):
                 if not _NUMBER.fullmatch(cell):
                     raise self._error(line, name, self._why_not_a_number(line, name, cell))
         mark = decimal or self._decimal_mark(cells)
-        values = {name: self._floats(name, column, mark) for name, column in cells.items()}
+        values = {
+            name: plain[name] if name in plain and mark == "." else self._floats(name, column, mark)
+            for name, column in cells.items()
+        }
         frame = pd.DataFrame(values, index=pd.Index(self.lines, name="line"))
 
         def units(rows: Iterable[int]) -> Floats:
@@ -60,9 +67,19 @@ class Table:
         return frame
 
     @cached_property
+    def _columns(self) -> list[Sequence[str]]:
+        return list(zip(*self.rows, strict=True))
+
+    @cached_property
+    def _plain(self) -> list[Floats | None]:
+        """The values of each column that holds only finite numbers as Python writes them."""
+        return list(map(_plain_numbers, self._columns))
+
+    @cached_property
     def labels(self) -> list[pd.Series]:
         """The columns that hold words, with their numbers blanked."""
-        columns = (c for c in zip(*self.rows, strict=True) if not all(map(_NUMBER.fullmatch, c)))
+        others = (c for c, values in zip(self._columns, self._plain, strict=True) if values is None)
+        columns = (c for c in others if not all(map(_NUMBER.fullmatch, c)))
         words = (["" if _NUMBER.fullmatch(cell) else cell for cell in column] for column in columns)
         return [pd.Series(column, self.lines, dtype=object) for column in words]
 
@@ -78,10 +95,12 @@ class Table:
                 f"{self.path}, line {line}: this row is the sum of other rows, not data: delete it"
             )
 
-    def _decimal_mark(self, cells: dict[str, list[str]]) -> str:
+    def _decimal_mark(self, cells: dict[str, Sequence[str]]) -> str:
         """The mark that some cell proves to be decimal. 1,234 proves nothing: it may be 1234."""
         doubtful = None
         for name, column in cells.items():
+            if not re.search("[.,]", "".join(column)):
+                continue
             # 950 beside 1.000 is not how one program writes decimals, even between commas.
             points_may_group = self.delimiter != "," or any(map(_HUNDREDS.fullmatch, column))
             for line, cell in zip(self.lines, column, strict=True):
@@ -97,7 +116,7 @@ class Table:
             raise self._error(line, name, f"{cell!r} can be read two ways: {fix}")
         return "."
 
-    def _floats(self, name: str, column: list[str], mark: str) -> Floats:
+    def _floats(self, name: str, column: Sequence[str], mark: str) -> Floats:
         other = {".": ",", ",": "."}[mark]
         for k in (k for k, cell in enumerate(column) if other in cell):
             fix = "use one decimal mark throughout, and no thousands separators"
@@ -125,6 +144,7 @@ class Table:
         return InputError(f"{self.path}, line {line}, column {name!r}: {cause}")
 
 
+@collector_paused()
 def read_table(
     path: Path,
     *,
@@ -140,7 +160,7 @@ def read_table(
         raise InputError(f"--delimiter must be one character or 'tab', not {delimiter!r}")
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        records = [(reader.line_num + skip, [cell.strip() for cell in row]) for row in reader]
+        records = [(reader.line_num + skip, list(map(str.strip, row))) for row in reader]
     except csv.Error as error:
         raise InputError(
             f"{path}, line {reader.line_num + skip}: {error}; check its quotation marks"
@@ -163,13 +183,23 @@ def read_table(
             )
         row.extend([""] * (width - len(row)))
     used = [j for j in range(width) if any(row[j] for _, row in records)]
-    rows = [[row[j] for j in used] for _, row in records]
+    rows = [row if len(row) == len(used) else [row[j] for j in used] for _, row in records]
     cells = rows.pop(0) if header else [f"x{j + 1}" for j in range(len(used))]
     names = _names(path, records[0][0], cells)
     unnamed = [name for name, cell in zip(names, cells, strict=True) if not cell]
     table = Table(path, names, unnamed, rows, [line for line, _ in records[header:]], delimiter)
     table.refuse_summaries(labelled_summaries(table.labels))
     return table
+
+
+def _plain_numbers(column: Sequence[str]) -> Floats | None:
+    if not _PLAIN_CHARACTERS.fullmatch("".join(column)):  # float also takes nan, 1_000 and other scripts
+        return None
+    try:
+        values = np.fromiter(map(float, column), float, len(column))
+    except ValueError:
+        return None
+    return values if np.isfinite(values).all() else None
 
 
 def _unit(cell: str) -> float:

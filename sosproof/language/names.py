@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sosproof.algebra import Expression, Hypothesis, InputError, ParseError, Polynomial, Relation, Variable
 from sosproof.algebra.bounds import require_within
 from sosproof.algebra.indices import name_of, sort_of
 from sosproof.algebra.notation.nodes import Definition, renamed, whole
 from sosproof.algebra.parsing.application import Abbreviation, Inside, argument_orders
+from sosproof.algebra.parsing.long_sums import Abridged, Restoring, abridged_first
 from sosproof.algebra.parsing.reading import Prefix
 from sosproof.algebra.parsing.scope import KINDS, Scope, plain_name
 from sosproof.algebra.parsing.syntax import Node
@@ -24,6 +25,7 @@ from sosproof.language.facts import Fact
 from sosproof.language.statements import Statement
 from sosproof.rules.naming import with_long_powers_named
 
+T = TypeVar("T")
 _RESERVED = ("by", "from", "E", "false", "and", "forall")
 _PREFIXES = re.compile(r"(?:(?:for\b|forall\b|∀)[^:]*:\s*)*")
 _WORD = re.compile(r"`[^`]*`|[^\W\d][\w.'′{}]*(?:\[\s*\d)?|[^\x00-\x7f]")
@@ -143,8 +145,8 @@ class Names:
     def term(self, span: Span) -> Expression:
         if span.text not in self.read:
             with placing_errors(span, self):
-                reader, tree = self.parsed(span, "expression")
-                self.read[span.text] = _of_bounded_size(reader.term(tree.children[0]))
+                term = self._read(span, "expression", lambda reader, tree: reader.term(tree.children[0]))
+                self.read[span.text] = _of_bounded_size(term)
         return self.read[span.text]
 
     def terms(self, span: Span) -> list[Expression]:
@@ -160,8 +162,7 @@ class Names:
         match = _PREFIXES.match(span.text)
         names, _ = self.bound(span.part(0, match.end() if match else 0), "pE[" in span.text)
         with placing_errors(span, names):
-            reader, tree = names.parsed(span, "relations")
-            stated = reader.hypotheses(tree)
+            stated = names._read(span, "relations", VectorReader.hypotheses)
         return names.with_variables(frozenset().union(*(h.for_all for h in stated))), stated
 
     def bound(self, prefixes: Span, is_rounded: bool = False) -> tuple[Names, Prefix]:
@@ -197,17 +198,24 @@ class Names:
         names.scope.declare(*(v for v in variables if v.name not in self.scope))
         return names
 
-    def parsed(self, span: Span, start: str) -> tuple[VectorReader, Node]:
+    def _read(self, span: Span, start: str, use: Callable[[VectorReader, Node], T]) -> T:
+        return abridged_first(lambda abridging: use(*self.parsed(span, start, abridging)), span.text)
+
+    def parsed(self, span: Span, start: str, abridging: bool = False) -> tuple[VectorReader, Node]:
+        source = Abridged(span.text, self.scope, abridging)
+        text = source.text
         # Whether a parenthesis holds arguments depends on the name before it, and so on its digits.
         is_uniform = not any(map(str.isdigit, "".join(self.scope.functions)))
         tree = (
-            self._templates.parsed(span.text, start, self.scope.parse)
+            self._templates.parsed(text, start, self.scope.parse)
             if is_uniform
-            else self.scope.parse(span.text, start)
+            else self.scope.parse(text, start)
         )
-        if not all(name in self.scope or self.scope.binder(name) for name in _WORD.findall(span.text)):
-            self.scope.learn([(span.text, tree)])
-        return _Reader(span.text, self), tree
+        if source.runs or not all(
+            name in self.scope or self.scope.binder(name) for name in _WORD.findall(text)
+        ):
+            self.scope.learn([(text, tree), (text, source.names)])
+        return _Reader(source, self), tree
 
     def forget_readings(self) -> None:
         """A new name may have been a transpose, the identity or an unknown function until now."""
@@ -222,12 +230,13 @@ class Names:
         return name
 
 
-class _Reader(VectorReader):
-    def __init__(self, text: str, names: Names) -> None:
-        super().__init__(text, names.scope)
+class _Reader(Restoring):
+    def __init__(self, source: Abridged, names: Names) -> None:
         self.names = names
-        # What a sum over distinct pairs binds depends on the sums around it.
-        self.subterms = {} if "!=" in text or "≠" in text else names.subterms
+        # What a sum over distinct pairs binds depends on the sums around it, and an abridged sum on its text.
+        is_alone = source.runs or "!=" in source.text or "≠" in source.text
+        self.subterms = {} if is_alone else names.subterms
+        super().__init__(source)
 
     def expression(self, node: Node, depth: int = 1) -> Expression:
         if known := self.subterms.get(id(node)):

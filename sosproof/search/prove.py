@@ -33,8 +33,8 @@ def prove(
 
     Claim and hypotheses are text, SymPy relations or `Relation`s. `variables` declares names, as a list or
     as a map to "real", "param", "sample" or "data", also as in "i in [n]" and "x[i], u in R^d". `degree`
-    asks for an SoS proof of at most that degree, and `solver` is "scs", "clarabel" or a PICOS solver.
-    `progress` is told of each attempt; by default a terminal shows them.
+    asks for an SoS proof of at most that degree, and `solver` is "admm", "scs", "clarabel" or a PICOS
+    solver. `progress` is told of each attempt; by default a terminal shows them.
 
     >>> prove("x*y <= 1/4", assume=["x + y == 1"]).status
     'proved'

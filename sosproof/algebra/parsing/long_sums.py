@@ -6,9 +6,11 @@ is made from the reading of its shape, with its own names and numbers.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby, islice
+from typing import TypeVar
 
 from lark import Token, Tree
 
@@ -20,6 +22,7 @@ from sosproof.algebra.parsing.syntax import Node
 from sosproof.algebra.parsing.tokens import SPECIAL_WORDS
 from sosproof.algebra.parsing.vectors import VectorReader
 
+T = TypeVar("T")
 LONG_TEXT = 1_000  # characters
 _LEAST_RUN = 4  # terms of plain shapes, of which the first and the last stay in the text
 # A name, an entry such as x[3], or a number. An exponent is no leaf, but a part of the shape.
@@ -36,7 +39,15 @@ _PLAIN = re.compile(r"\s*[-+][-+*/#$()^\s]*[#$)^]", re.ASCII)
 _APPLIED = re.compile(r"[$)^]\s*\(")  # may be a function, which depends on the name
 
 
-def is_long(text: str) -> bool:
+def abridged_first(read: Callable[[bool], T], *texts: str) -> T:
+    """`read(abridging)`. Any error is reported from the texts as they were written."""
+    if any(map(_is_long, texts)):
+        with suppress(InputError):
+            return read(True)
+    return read(False)
+
+
+def _is_long(text: str) -> bool:
     return len(text) > LONG_TEXT
 
 
@@ -49,7 +60,7 @@ def _is_plain(shape: str) -> bool:
 
 
 class Abridged:
-    """`text` has the same meaning once `reader` has put its runs back. Errors in it may be misplaced."""
+    """`text` has the same meaning once `Restoring` has put its runs back. Errors in it may be misplaced."""
 
     def __init__(self, text: str, scope: Scope, abridging: bool = True) -> None:
         self.text, self.scope = text, scope
@@ -57,7 +68,7 @@ class Abridged:
             int, tuple[list[str], list[str]]
         ] = {}  # shapes and leaves, by their first sign's place
         self.leaves: dict[str, Node] = {}
-        if abridging and is_long(text) and not scope.sorts and not re.search("[#$`]", text):
+        if abridging and _is_long(text) and not scope.sorts and not re.search("[#$`]", text):
             self._abridge(_LEAF.split(text))
 
     def _abridge(self, parts: list[str]) -> None:
@@ -106,11 +117,10 @@ class Abridged:
         """A tree of those in the runs, for the scope to learn."""
         return Tree("expressions", [leaf for leaf in self.leaves.values() if leaf.data != "number"])
 
-    def reader(self) -> VectorReader:
-        return _Restoring(self) if self.runs else VectorReader(self.text, self.scope)
 
+class Restoring(VectorReader):
+    """Reads the trees of an abridged text."""
 
-class _Restoring(VectorReader):
     def __init__(self, abridged: Abridged) -> None:
         super().__init__(abridged.text, abridged.scope)
         self.runs = abridged.runs
@@ -120,7 +130,7 @@ class _Restoring(VectorReader):
 
     def expression(self, node: Node, depth: int = 1) -> Expression:
         e = super().expression(node, depth)
-        if node.data != "sum":
+        if not self.runs or node.data != "sum":
             return e
         terms, signed = [e.operands[0]], zip(node.children[1::2], e.operands[1:], strict=True)
         for sign, term in signed:

@@ -21,6 +21,7 @@ from sosproof.proof import loads_one
 from sosproof.search.batch.journal import BatchResult, Journal, checked_against
 from sosproof.search.batch.problems import BatchProblem, read_batch
 from sosproof.search.result import Result
+from sosproof.search.run import worker
 from sosproof.search.run.options import check_search_options, checked_degree
 from sosproof.writing import dumps
 
@@ -49,6 +50,8 @@ def prove_batch(
     """
     jobs, degree = whole_number("jobs", jobs, 1), checked_degree(degree)
     check_search_options(time_limit, None if executor else solver)
+    if not executor:
+        worker.prepare("sosproof.search.settle")
     batch = read_batch(problems, assume, variables, time_limit)
     settings = {"time_limit": float(time_limit), "degree": degree, "solver": solver}
     settings["limits"] = current_limits()._asdict()  # type: ignore[assignment]

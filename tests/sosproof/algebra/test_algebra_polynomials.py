@@ -14,6 +14,7 @@ from sosproof.algebra import (
     gram,
     matrix,
     samples,
+    substitute,
     variables,
     vector,
 )
@@ -36,6 +37,19 @@ def test_arithmetic_commutes_with_evaluation(terms):
         point = {name: Fraction(rng.randint(-9, 9), 7) for name in "abc"}
         u, v = evaluate(p, point), evaluate(q, point)
         assert evaluate(p * q - p**3 + q / 2, point) == u * v - u**3 + v / 2
+
+
+@pytest.mark.parametrize("terms", [0, 1, 2, 4], ids=["zero", "a scaling", "two terms", "four terms"])
+def test_substitution_commutes_with_evaluation(terms):
+    rng = random.Random(terms)
+    for _ in range(10):
+        p = random_polynomial(rng, rng.choice([0, 1, 30]))
+        images = {
+            min(v.symbols): random_polynomial(rng, terms) for v in rng.sample(UNKNOWNS, rng.randint(1, 3))
+        }
+        point = {name: Fraction(rng.randint(-9, 9), 7) for name in "abc"}
+        moved = point | {v.name: evaluate(image, point) for v, image in images.items()}
+        assert evaluate(substitute(p, images), point) == evaluate(p, moved)
 
 
 @pytest.mark.parametrize("count", [1, 12])
@@ -74,7 +88,7 @@ def test_pickling():
 
 @pytest.mark.parametrize("words", [10, 200, 10**6])
 def test_squares_expand_alike_in_pieces_of_any_size(words, monkeypatch):
-    monkeypatch.setattr(gram, "_WORDS_AT_ONCE", words)
+    monkeypatch.setattr(gram, "WORDS_AT_ONCE", words)
     rng, (t,) = random.Random(0), variables("t")
     squares = [
         (fmpq(1, 10**30 + k), sum(fmpq(rng.randint(1, 9), rng.randint(1, 9)) * t**e for e in range(9)))

@@ -11,6 +11,7 @@ from sosproof.algebra import InputError, LimitError, evaluate, fraction, limits
 from sosproof.algebra.parsing import long_sums
 from sosproof.algebra.parsing.scope import Scope
 from sosproof.algebra.system import polynomial, read
+from sosproof.language.problem import parse_problem
 
 NAMES = ["x", "y", "z1", "z12", "w_3", "u[4]", "u[1, 2]"]
 NUMBERS = ["0", "1", "3", "17", "0.25", "2.", ".5", "1e-2", "3E+1"]
@@ -101,3 +102,20 @@ def test_a_kept_normal_form_keeps_the_calls_and_names_that_cancel():
         assert {call.function for call in calls} == {"inverse"}
     assert {v.name for v in written.symbols} == {"x", "y", "z"}
     assert written._replace(operands=written.operands[:40]).polynomial() == polynomial("40*x")
+
+
+def test_a_problem_file_reads_long_sums_alike(monkeypatch):
+    def objective(text, long_text):
+        monkeypatch.setattr(long_sums, "LONG_TEXT", long_text)
+        try:
+            problem = parse_problem(f"real x, y, z1, z12, w_3, u_4, u_1_2\nlet q = x*y\n{text}")
+        except InputError as error:
+            return str(error)
+        return problem.objective, [h.relation.stated for h in problem.hypotheses]
+
+    rng = random.Random(0)
+    for odd in ("$", "q*$", "t", "$/0"):
+        # The two sums are abridged to one text, and must not be taken for each other.
+        first, second = (f"x + x + {sum_of(rng, [odd], 20).replace('-', '+')} + x" for _ in range(2))
+        text = f"assume {first} >= 0\nassume {second} >= 0\nminimize {sum_of(rng, ARITHMETIC[:8], 40)}"
+        assert objective(text, 0) == objective(text, 10**9)

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from sosproof.algebra import InputError
@@ -131,3 +133,22 @@ def test_summaries_in_a_column_of_numbers_or_blanks_are_no_category(tmp_path):
 
 def test_an_outlier_that_happens_to_be_near_the_sum_is_data(tmp_path):
     assert len(read(tmp_path, "x\n1.2\n0.7\n-0.4\n1.1\n0.9\n1.3\n4.9\n0.2\n")) == 8
+
+
+def test_plain_columns_are_read_as_any_other(tmp_path, monkeypatch):
+    rng = random.Random(0)
+    cells = ["1", "-2.5", "+.5", "3.", "1e3", "2E-2", "1.234", "950"] * 6
+    cells += ["1e999", "nan", "inf", "1_0", "", "e", "1-2", "1.2.3", "1,5", "\u22122", "\u0663", "Total"]
+
+    def outcome(content, decimal):
+        try:
+            return read(tmp_path, content, decimal).to_numpy().tolist()
+        except InputError as error:
+            return str(error)
+
+    for _ in range(150):
+        content = "a;b\n" + "\n".join(";".join(rng.choices(cells, k=2)) for _ in range(3))
+        quick = outcome(content, decimal := rng.choice([None, None, ".", ","]))
+        with monkeypatch.context() as patch:
+            patch.setattr("sosproof.cli.table._plain_numbers", lambda column: None)
+            assert outcome(content, decimal) == quick
