@@ -1,18 +1,19 @@
 """Exact values at a point that is given by name, and the cost of writing out on a sample."""
 
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from math import prod
 from typing import Any
 
 from flint import fmpq
 
 from sosproof.algebra.atoms import Average, Variable
-from sosproof.algebra.bounds import require_within
+from sosproof.algebra.bounds import current_limits, require_within
 from sosproof.algebra.errors import InputError
 from sosproof.algebra.functions import calls_in
 from sosproof.algebra.indices import sort_of
 from sosproof.algebra.instantiation import Sizes, Tables, instantiator, placements, size_of
-from sosproof.algebra.numbers import whole_number
+from sosproof.algebra.numbers import rational, whole_number
 from sosproof.algebra.polynomial import Polynomial
 from sosproof.algebra.sets import Size
 
@@ -49,9 +50,29 @@ def evaluate(p: Polynomial, point: Mapping[str, Any], at: Mapping[str, int] | No
 
 def every_value(p: Polynomial, point: Mapping[str, Any]) -> list[fmpq]:
     """The values with the free indices at each of their positions."""
+    if (value := _at_numbers(p, point)) is not None:
+        return [value]
     size, tables = _sizes_and_tables(p, point)
     written_out = instantiator(size, tables)
     return [_number(p, written_out(p, at)) for at in placements(p.free_indices, size)]
+
+
+def _at_numbers(p: Polynomial, point: Mapping[str, Any]) -> fmpq | None:
+    """The quick way, where all atoms are real variables with short rational values. Else None."""
+    values = {}
+    for atom in p.atoms:
+        if (
+            type(atom) is not Variable
+            or atom.indices
+            or type(point.get(atom.name)) not in (int, Fraction, fmpq)
+        ):
+            return None
+        values[atom] = rational(point[atom.name])
+    bits = p.height_bits + p.total_degree * max([c.height_bits() for c in values.values()], default=0)
+    if bits > current_limits().digits:
+        return None
+    terms = (((), prod([values[atom] ** e for atom, e in m], start=c)) for m, c in p.terms.items())
+    return Polynomial.collected(terms).constant_term
 
 
 def _number(p: Polynomial, value: Polynomial) -> fmpq:

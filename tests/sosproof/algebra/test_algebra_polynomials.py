@@ -36,6 +36,7 @@ def test_arithmetic_commutes_with_evaluation(terms):
         p, q = random_polynomial(rng, terms), random_polynomial(rng, terms)
         point = {name: Fraction(rng.randint(-9, 9), 7) for name in "abc"}
         u, v = evaluate(p, point), evaluate(q, point)
+        assert p.equals(u).holds(point) and not (p > u).holds(point)
         assert evaluate(p * q - p**3 + q / 2, point) == u * v - u**3 + v / 2
 
 

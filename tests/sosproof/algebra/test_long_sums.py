@@ -73,6 +73,22 @@ def test_the_normal_form_has_the_value_that_python_computes(seed):
         assert fraction(evaluate(e.polynomial(), point)) == eval(python, point | {"F": Fraction})
 
 
+@pytest.mark.parametrize("held", [20, 10**6])
+def test_a_long_sum_of_even_powers_has_their_value(held, monkeypatch):
+    monkeypatch.setattr("sosproof.algebra.summing._MOST_TERMS_HELD", held)
+    rng, names = random.Random(held), "abcdfghk"
+    point = {name: Fraction(rng.randint(-9, 9), 7) for name in names}
+    rows = [
+        {name: rng.randint(-3, 3) for name in rng.sample(names, rng.choice([1, 2, 8]))} for _ in range(50)
+    ]
+    powers = [(rng.randint(0, 3), row, rng.choice([0, 2, 2, 3, 4])) for row in rows]
+    text = " + ".join(f"{w}*({' + '.join(f'{c}*{v}' for v, c in row.items())})^{e}" for w, row, e in powers)
+    value = sum(w * sum(c * point[v] for v, c in row.items()) ** e for w, row, e in powers)
+    assert fraction(evaluate(polynomial(text), point)) == value
+    with limits(products=1_400):  # enough for any one power, and too few for all at once
+        assert fraction(evaluate(polynomial(text), point)) == value
+
+
 def test_a_text_shrinks_to_its_shapes():
     text = " + ".join(f"{k}*x{k}^2*y[{k}] - (x{k} - 1)^2" for k in range(500))
     assert len(long_sums.Abridged(text, Scope()).text) < 120
@@ -83,6 +99,8 @@ def test_a_text_shrinks_to_its_shapes():
     [
         ({"degree": 5}, "x^3*y^3"),
         ({"degree": 5}, "0*x^6"),
+        ({"degree": 5}, "0*(x + 1)^6"),
+        ({"digits": 10}, "(999999*x + 1)^2"),
         ({"digits": 10}, "999999*999999*x"),
         ({"nesting": 6}, "2*(2*(2*(2*(2*(2*x)))))"),
         ({"terms": 100}, "y{}"),
