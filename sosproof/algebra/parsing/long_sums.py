@@ -23,6 +23,7 @@ from sosproof.algebra.parsing.tokens import SPECIAL_WORDS
 from sosproof.algebra.parsing.vectors import VectorReader
 
 T = TypeVar("T")
+_Run = tuple[list[str], list[str]]  # the shapes of some terms, and all their leaves
 LONG_TEXT = 1_000  # characters
 _LEAST_RUN = 4  # terms of plain shapes, of which the first and the last stay in the text
 # A name, an entry such as x[3], or a number. An exponent is no leaf, but a part of the shape.
@@ -36,6 +37,8 @@ _GROUP = r"\((?:[^()]|\((?:[^()]|\([^()]{0,60}\)){0,60}\)){0,60}\)"
 _PIECE = re.compile(rf"\s*[-+()]?(?:\s*[-+])*(?:\s*(?:[^-+()\s]+|{_GROUP}))*")
 _EXPONENT = re.compile(r"(?:\^|\*\*) ?[0-9]+(?![0-9$]|\s*(?:\^|\*\*))")
 _PLAIN = re.compile(r"\s*[-+][-+*/#$()^\s]*[#$)^]", re.ASCII)
+# Text with the marks, a quoted name, or what may be <u, v>, which the lexer tells by its length.
+_KEPT_WHOLE = re.compile(r"[#$`]|<[^\s<>=][^<>=]*>")
 _APPLIED = re.compile(r"[$)^]\s*\(")  # may be a function, which depends on the name
 
 
@@ -64,11 +67,9 @@ class Abridged:
 
     def __init__(self, text: str, scope: Scope, abridging: bool = True) -> None:
         self.text, self.scope = text, scope
-        self.runs: dict[
-            int, tuple[list[str], list[str]]
-        ] = {}  # shapes and leaves, by their first sign's place
+        self.runs: dict[int, _Run] = {}  # by the place of the first sign
         self.leaves: dict[str, Node] = {}
-        if abridging and _is_long(text) and not scope.sorts and not re.search("[#$`]", text):
+        if abridging and _is_long(text) and not scope.sorts and not _KEPT_WHOLE.search(text):
             self._abridge(_LEAF.split(text))
 
     def _abridge(self, parts: list[str]) -> None:
@@ -92,15 +93,11 @@ class Abridged:
                 own = list(islice(leaves, sum(map("".join(shapes).count, "#$"))))
                 place = length + len(first) + len(shapes[0]) - len(shapes[0].lstrip())
                 self.runs[place] = shapes, own
-                self.leaves |= {
-                    w: self._leaf(w, marks[w]) for w in dict.fromkeys(own) if w not in self.leaves
-                }
-                name = max(
-                    own, key=lambda w: ("[" in w, w)
-                )  # an entry if there is one, since it nests deeper
-                kept.append(
-                    first + "".join(dict.fromkeys(shapes)).replace("#", " 1").replace("$", f" {name}")
-                )
+                new = [w for w in dict.fromkeys(own) if w not in self.leaves]
+                self.leaves |= {w: self._leaf(w, marks[w]) for w in new}
+                name = max(own, key=lambda w: ("[" in w, w), default="")  # an entry nests deepest
+                examples = "".join(dict.fromkeys(shapes)).replace("#", " 1").replace("$", f" {name}")
+                kept.append(first + examples)
                 length += len(kept[-1])
             kept.append(as_written(pieces))
             length += len(kept[-1])

@@ -3,17 +3,22 @@
 from collections.abc import Set
 
 from sosproof.algebra import Atom
+from sosproof.kernel import Step
 from sosproof.search.reductions.goal import Goal, Reduction
 
 
 def drop_unrelated(goal: Goal) -> Reduction | None:
-    import networkx
-
-    linked = networkx.utils.UnionFind()
-    for p in (goal.target, *(fact.polynomial for fact in goal.facts)):
-        linked.union(*p.atoms)
-    reached: Set[Atom] = next((own for own in linked.to_sets() if own >= goal.target.atoms), set())
-    return _keeping(goal, reached, "", 1.0)
+    # Not by networkx: nearly every goal comes here, and its import takes longer than most proofs.
+    facts_with: dict[Atom, list[Step]] = {}
+    for fact in goal.facts:
+        for atom in fact.polynomial.atoms:
+            facts_with.setdefault(atom, []).append(fact)
+    reached, seen = list(goal.target.atoms), set[Step]()
+    for atom in reached:  # which grows
+        for fact in facts_with.pop(atom, ()):
+            reached += () if fact in seen else fact.polynomial.atoms
+            seen.add(fact)
+    return _keeping(goal, set(reached), "", 1.0)
 
 
 def drop_foreign(goal: Goal) -> Reduction | None:

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import pytest
 
-from sosproof.algebra import InputError, LimitError, evaluate, fraction, limits
+from sosproof.algebra import InputError, LimitError, ParseError, evaluate, fraction, limits
 from sosproof.algebra.parsing import long_sums
 from sosproof.algebra.parsing.scope import Scope
 from sosproof.algebra.system import polynomial, read
@@ -87,6 +87,11 @@ def test_a_long_sum_of_even_powers_has_their_value(held, monkeypatch):
     assert fraction(evaluate(polynomial(text), point)) == value
     with limits(products=1_400):  # enough for any one power, and too few for all at once
         assert fraction(evaluate(polynomial(text), point)) == value
+
+
+def test_terms_with_nothing_in_them_are_a_parse_error():
+    with pytest.raises(ParseError, match="column 6"):
+        polynomial("x" + " + ()" * 300)
 
 
 def test_a_text_shrinks_to_its_shapes():
