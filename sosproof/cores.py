@@ -5,6 +5,7 @@ A worker runs on one thread, so that a search repeats itself exactly and small w
 
 import os
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,6 +14,7 @@ from typing import Any
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _granted: ContextVar[int | None] = ContextVar("cores", default=None)
+_changes, _changing = list[Any](), threading.Lock()
 
 
 def allowed_cores() -> int:
@@ -48,10 +50,32 @@ def all_cores() -> Iterator[int]:
         return
     flint.ctx.threads = cores
     try:
-        with _blas().limit(limits=cores):
+        with _blas_threads(cores):
             yield cores
     finally:
         flint.ctx.threads = before
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Keep BLAS to one thread, as a worker does. `all_cores` inside it still has the caller's.
+
+    NumPy and SciPy each have a pool, and small work that goes from one to the other waits on both.
+    """
+    with granting(allowed_cores()), _blas_threads(1):
+        yield
+
+
+@contextmanager
+def _blas_threads(count: int) -> Iterator[None]:
+    """The setting is the whole process's. So whichever thread ends first, the latest change is undone."""
+    with _changing:
+        _changes.append(_blas().limit(limits=count))
+    try:
+        yield
+    finally:
+        with _changing:
+            _changes.pop().restore_original_limits()
 
 
 def _blas() -> Any:

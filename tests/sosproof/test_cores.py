@@ -1,6 +1,7 @@
 """Large work gets the cores that the caller allows, and no more."""
 
 import os
+from contextvars import Context
 
 import flint
 import numpy  # noqa: F401  (loads a BLAS)
@@ -8,7 +9,7 @@ import pytest
 import scs  # noqa: F401  (loads a BLAS that has no threads)
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from sosproof.cores import THREAD_VARIABLES, all_cores, allowed_cores, granting
+from sosproof.cores import THREAD_VARIABLES, all_cores, allowed_cores, granting, one_core
 from sosproof.search.run.worker import run
 
 PROBE = """
@@ -47,6 +48,22 @@ def test_each_of_the_callers_limits_counts(four_cores, monkeypatch):
         assert cores == flint.ctx.threads == 2
     with granting(1), all_cores() as cores:
         assert cores == flint.ctx.threads == 1
+
+
+def test_overlapping_uses_of_one_core_leave_the_setting_as_it_was(four_cores):
+    def most_threads():
+        return max(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+
+    with one_core():
+        assert most_threads() == 1
+        with all_cores():
+            assert most_threads() == 4
+    uses = [(Context(), one_core()), (Context(), one_core())]  # as in two threads
+    for context, use in uses:
+        context.run(use.__enter__)
+    for (context, use), left in zip(uses, (1, 4), strict=True):
+        context.run(use.__exit__, None, None, None)
+        assert most_threads() == left
 
 
 def test_a_worker_borrows_its_callers_cores_for_large_work_only(four_cores, monkeypatch, tmp_path):
