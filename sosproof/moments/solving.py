@@ -16,7 +16,7 @@ from sosproof.moments.errors import BeyondDegree, Infeasible, SolverFailure, Unb
 from sosproof.moments.frame import Frame, yardstick
 from sosproof.moments.scaling import own_frame
 from sosproof.sdp import Solution, Status
-from sosproof.sdp.choice import is_first_order, solutions
+from sosproof.sdp.choice import is_first_order, solutions, solve
 
 if TYPE_CHECKING:
     from sosproof.moments.compiled import CompiledProgram
@@ -26,6 +26,7 @@ _SETTLED, _ACCEPTABLE = 1e-6, 1e-4
 _LARGE_MOMENT = 1e7  # solvers measure errors beside the moments, so beyond it "optimal" means little
 # A solver that is good to 1e-8 places a minimiser to 1e-4, so a closer zoom could lose it.
 _CLOSEST_ZOOM, _MOST_ZOOMS = 2e-3, 8
+_MORE_DIGITS, _MORE_STEPS = 30, 300  # how many times closer ADMM may be asked to go, and in how many steps
 _OUTSIDE = 10  # radii from a frame's centre
 _MOST_ROWS_FOR_MORE_DIGITS = 1000  # a larger program is solved again only if its answer is not acceptable
 
@@ -77,6 +78,7 @@ class Solving:
     best: PseudoDistribution | None = None  # the answer with the least doubt, which may still be too much
     far_out: list[PseudoDistribution] = field(default_factory=list)  # feasible, but too large to trust
     is_disputed: bool = False  # a solver has said that there is no optimum
+    own_sizes: list[float] | None = None  # of the objective, found when they are first needed
 
     def of(self, stated: CompiledProgram) -> PseudoDistribution:
         is_known = self.warm_start and self.warm_start.compiled.assembly is stated.assembly
@@ -135,10 +137,9 @@ class Solving:
         self, compiled: CompiledProgram, first: CompiledProgram, reference: PseudoDistribution | None
     ) -> PseudoDistribution | None:
         """Improve on `best` with the solvers in turn. Returns the last iterate if a limit stops one."""
-        left = None if self.deadline == math.inf else self.deadline - time.monotonic()
         start, most = self.warm_start.solution if self.warm_start else None, self.max_iterations
         for solution in solutions(
-            compiled.conic, self.solver, self.tolerance, left, start, self.options, most
+            compiled.conic, self.solver, self.tolerance, self._time_left, start, self.options, most
         ):
             is_over = solution.iterations >= (most or math.inf) or time.monotonic() > self.deadline
             is_stopped = solution.status is Status.INACCURATE and (is_over or self.options)
@@ -147,10 +148,32 @@ class Solving:
                 return compiled.read(solution)  # which raises a verdict
             self.is_disputed |= is_verdict
             if found := self._plausible(compiled, solution, [self.best, reference]):
+                found = self._continued(found, first, reference)
                 self.best = min(self.best or found, found, key=doubt)
                 if found.accurate or self._is_acceptable(found, first):
                     break
         return None
+
+    def _continued(
+        self, found: PseudoDistribution, first: CompiledProgram, reference: PseudoDistribution | None
+    ) -> PseudoDistribution:
+        """ADMM's last digits are its cheapest, so it is asked for more before another frame is compiled."""
+        solution, compiled = found.solution, found.compiled
+        assert solution is not None
+        if solution.solver != "admm" or not found.accurate or self.max_iterations or self.options:
+            return found
+        if self._is_settled(found, first):
+            return found
+        tolerance = (self.tolerance or _SETTLED) / _MORE_DIGITS
+        closer = solve(
+            compiled.conic, "admm", tolerance, self._time_left, solution, max_iterations=_MORE_STEPS
+        )
+        is_done = closer.status is Status.OPTIMAL
+        return (is_done and self._plausible(compiled, closer, [self.best, reference])) or found
+
+    @property
+    def _time_left(self) -> float | None:
+        return None if self.deadline == math.inf else self.deadline - time.monotonic()
 
     def _plausible(
         self, compiled: CompiledProgram, solution: Solution, others: list[PseudoDistribution | None]
@@ -192,13 +215,21 @@ class Solving:
         assert found.solution is not None
         if not self._is_acceptable(found, first):
             return False
-        is_costly = is_first_order(found.solution.solver) or first.size.rows > _MOST_ROWS_FOR_MORE_DIGITS
-        if is_costly or not first.conic.objective_size:
+        if not first.conic.objective_size:
             return True
-        size, objective = min(scale_of(found, first), abs(found.value)), first.minimized.linear
-        if frame := own_frame(objective):  # loose bounds make the yardstick too long
-            size = min(size, float(max(abs(c) for m, c in frame.inward(objective).terms.items() if m)))
+        if self.own_sizes is None:  # loose bounds make the yardstick too long
+            self.own_sizes = _own_sizes(first)
+        scale, own = scale_of(found, first), self.own_sizes
+        if is_first_order(found.solution.solver) or first.size.rows > _MOST_ROWS_FOR_MORE_DIGITS:
+            return doubt(found) <= self._allowed * (sum(own) or scale)
+        size = min(scale, abs(found.value), max(own, default=scale))
         return doubt(found) <= max(_SETTLED, 100 * (self.tolerance or 0)) * size
+
+
+def _own_sizes(compiled: CompiledProgram) -> list[float]:
+    """Those of the objective's terms in the frame where they balance, if there is one."""
+    frame = own_frame(objective := compiled.minimized.linear)
+    return [float(abs(c)) for m, c in frame.inward(objective).terms.items() if m] if frame else []
 
 
 def _agree(found: PseudoDistribution, rough: PseudoDistribution) -> bool:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,8 +56,23 @@ class Ring:
         return Batch(len(sizes), owners, monomials, np.array(coefficients, dtype=float))
 
     def powers(self, monomials: Monomials) -> list[Monomial]:
-        counts = (Counter(self.variables[k - 1] for k in row if k) for row in monomials.tolist())
-        return [tuple(sorted(count.items())) for count in counts]
+        """Each as a `Polynomial` keeps it: its variables in order, with their exponents."""
+        ranks, ordered = self._ranking
+        rows, width = np.sort(ranks[monomials], axis=1), monomials.shape[1]
+        runs = (rows > 0).astype(np.int64)
+        for k in range(1, width):
+            runs[:, k] += (is_same := rows[:, k] == rows[:, k - 1]) * runs[:, k - 1]
+            runs[is_same, k - 1] = 0
+        codes, places = np.unique(np.where(runs, rows * (width + 1) + runs, 0), return_inverse=True)
+        pairs = (divmod(code, width + 1) for code in codes.tolist())
+        factors = np.fromiter(((ordered[rank - 1], e) if e else None for rank, e in pairs), dtype=object)
+        return [tuple(filter(None, row)) for row in factors[places.reshape(rows.shape)].tolist()]
+
+    @cached_property
+    def _ranking(self) -> tuple[Integers, list[Atom]]:
+        """Each variable's place, from 1, in a monomial's order; and the variables in that order."""
+        ordered = sorted(self.variables)
+        return np.argsort([0, *map(self.numbers.__getitem__, ordered)]), ordered
 
     def polynomials(self, monomials: Monomials) -> tuple[Polynomial, ...]:
         return tuple(self.frame.outward(Polynomial({m: ONE})) for m in self.powers(monomials))

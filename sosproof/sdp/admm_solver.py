@@ -35,7 +35,7 @@ _ORDER_FOR_ALL_CORES, _ENTRIES_FOR_ALL_CORES = 400, 30_000  # of one block, and 
 
 # The penalty. All of these were chosen on random programs of a dozen shapes, where the optimum is flat.
 _FIRST_SHARE = 0.1  # of the ratio of cost to constant, since a slack of low rank outgrows the constant
-_TARGET, _DAMPING = 0.8, 0.7  # it is multiplied by (target * primal residual / dual residual) ** damping
+_TARGET, _DAMPING = 1.1, 0.7  # it is multiplied by (target * primal residual / dual residual) ** damping
 _LEAST_CHANGE, _MOST_CHANGE = 1.7, 5.0  # a change costs the extrapolation its memory
 _FIRST_WINDOW, _WINDOW_GROWTH = 2.0, 1.5  # checks to average; more after each reversal, so that it settles
 _PENALTY_RANGE = 1e6  # either way from the first
@@ -73,10 +73,10 @@ def _run(state: _Splitting, tolerance: float, deadline: float, most: float) -> S
         if steps % _CHECK_EVERY and not limit:
             state.advance()
             continue
-        if (error := _error(state)) <= tolerance and not limit:
-            state.split_exactly()
+        if (error := _error(state)) <= tolerance and not limit and state.projection.can_track:
+            state.split(tracking=False)  # tracking leaves one side a little outside its cone
             error = _error(state)
-        if error <= tolerance:
+        if error <= tolerance and _is_in_cones(state, tolerance):
             return state.solution(Status.OPTIMAL, steps, "solved")
         if not math.isfinite(error):
             return Solution.without_point(state.program, Status.FAILED, "admm", "its iterates overflowed")
@@ -111,15 +111,25 @@ def _error(state: _Splitting) -> float:
     return float(np.max(errors))
 
 
+def _is_in_cones(state: _Splitting, tolerance: float) -> bool:
+    """The slack and the dual are differences, so where one is far the smaller it may be rounding error."""
+    program, y = state.program, state.y
+    if program.cones.violation(state.slack / state.scaling.factors) > tolerance * (1 + _largest(program.b)):
+        return False
+    return _dual_violation(program, y) <= tolerance * (1 + _largest(y))
+
+
+def _dual_violation(program: ConicProgram, y: Floats) -> float:
+    return program.cones.violation(np.r_[np.zeros(program.cones.zero), y[program.cones.zero :]])
+
+
 def _ray_near(escaping: _Splitting, steps: int, deadline: float) -> Solution | None:
     """Without b and c, the steps end at a nearby pair of rays, far sooner than the iterates line up."""
     state = escaping.homogeneous()
     for _ in range(steps):
         state.split(tracking=True)
-        if _verdict(state):
-            state.split_exactly()
-            if verdict := _verdict(state):
-                return replace(verdict, iterations=steps)
+        if verdict := _verdict(state):
+            return replace(verdict, iterations=steps)
         if time.monotonic() > deadline:
             break
         state.advance()
@@ -130,10 +140,12 @@ def _verdict(state: _Splitting) -> Solution | None:
     """That of a homogeneous iterate whose x or y is a ray."""
     program, x, y = state.program, state.x, state.y
     level, descent = -program.b @ y, -program.c @ x
-    if (1 + _largest(program.b)) * _largest(y @ program.A) < _RAY_TOLERANCE * level:
+    allowed = _RAY_TOLERANCE * level / (1 + _largest(program.b))
+    if _largest(y @ program.A) < allowed and _dual_violation(program, y) < allowed:
         return replace(Solution.without_point(program, Status.INFEASIBLE, "admm", "infeasible"), y=y / level)
+    allowed = _RAY_TOLERANCE * descent / (1 + _largest(program.c))
     miss = max(_largest(state.residual / state.scaling.factors), _largest(state.gradient))
-    if (1 + _largest(program.c)) * miss < _RAY_TOLERANCE * descent:
+    if miss < allowed and program.cones.violation(-(program.A @ x)) < allowed:
         return replace(Solution.without_point(program, Status.UNBOUNDED, "admm", "unbounded"), x=x / descent)
     return None
 
@@ -182,11 +194,6 @@ class _Splitting:
         self.x = self.x + self._normal.solve(self._transposed @ excess - self.gradient / self.penalty.value)
         self._affine = self.b - self.A @ self.x
         self.residual = self._affine - self.slack
-
-    def split_exactly(self) -> None:
-        """Only whole decompositions show that both the slack and the dual are in their cones."""
-        if self.projection.can_track:
-            self.split(tracking=False)
 
     @property
     def gradient(self) -> Floats:

@@ -22,9 +22,10 @@ _NOTICEABLE_SECONDS, _CLEAR_GAIN = 0.05, 4
 # ADMM reaches the first tolerance in a few hundred steps. With no objective an interior point is the better
 # answer, unless the caller asks for only the second.
 _FEW_DIGITS, _FEWEST_DIGITS = 1e-6, 1e-3
-# On small blocks ADMM gains only where each row of some data has its own, and Clarabel would take this long.
-_CLARABEL_SECONDS_ON_DATA = 0.5
-_TRIAL_ITERATIONS = 1500  # for ADMM, ahead of an interior-point method: about what that would cost
+# On small blocks ADMM gains only where each row of some data has its own, Clarabel would take this long, and
+# the blocks have this order. A run of Clarabel costs about 90 steps of ADMM for each unit of the order.
+_CLARABEL_SECONDS_ON_DATA, _ORDER_ON_DATA = 0.5, 9
+_TRIAL_ITERATIONS = 1000  # for ADMM, ahead of an interior-point method: about what that would cost
 _LAST_RESORT_ITERATIONS = 10_000  # for SCS, on a program that an interior-point method gave up on
 _ROUGH = 1e-6  # a tolerance at which CVXOPT stops before its matrices become singular
 _ITERATION_OPTION = {"scs": "max_iters", "clarabel": "max_iter"}
@@ -42,7 +43,8 @@ def suitable_solvers(
 ) -> list[str]:
     """`eigh` where it is exact, the interior-point solvers that are quick enough or else ADMM, and SCS."""
     allowed = np.inf if time_limit is None else time_limit / 2
-    small = max(program.cones.psd, default=0) <= _SMALL_BLOCK
+    largest = max(program.cones.psd, default=0)
+    small = largest <= _SMALL_BLOCK
     patience = _CLARABEL_SECONDS_FOR_SMALL_BLOCKS if small else _CLARABEL_SECONDS
     dense, sparse = cvxopt_seconds(program), clarabel_seconds(program)
     quick = {"cvxopt": dense <= min(allowed, _CVXOPT_SECONDS), "clarabel": sparse <= min(allowed, patience)}
@@ -50,7 +52,9 @@ def suitable_solvers(
     order = ("clarabel", "cvxopt") if is_sparse else ("cvxopt", "clarabel")
     names = [name for name in order if quick[name]]
     is_rough = (tolerance or 0) >= (_FEW_DIGITS if program.objective_size else _FEWEST_DIGITS)
-    on_small_blocks = _CLARABEL_SECONDS_ON_DATA if program.has_arbitrary_unit else np.inf
+    on_small_blocks = (
+        _CLARABEL_SECONDS_ON_DATA if program.has_arbitrary_unit and largest >= _ORDER_ON_DATA else np.inf
+    )
     worthwhile = on_small_blocks if small else _CLEAR_GAIN * _NOTICEABLE_SECONDS
     is_admm_first = is_rough and min(dense, sparse) > worthwhile
     general = ["admm", *names, "scs"] if is_admm_first else [*(names or ["admm"]), "scs"]
@@ -131,13 +135,9 @@ def solutions(
             return Solution.without_point(program, Status.FAILED, name, f"{type(error).__name__}: {error}")
         if found.has_point and not (np.isfinite(found.x).all() and np.isfinite(found.y).all()):
             found = replace(found, status=Status.FAILED)
-        if (
-            name == "admm"
-            and not max_iterations
-            and found.iterations == most
-            and found.status is Status.INACCURATE
-        ):
-            found = replace(found, message=STALLED)
+        is_trial = name == "admm" and not (max_iterations or options)
+        if is_trial and found.iterations == most and found.status is Status.INACCURATE:
+            found = replace(found, status=Status.FAILED)  # so that the interior-point method takes over
         # With no objective, a feasible point is optimal and 0 is its dual, wherever the solver stalled.
         is_idle = (
             found.status is Status.INACCURATE and program.has_arbitrary_unit and not program.objective_size

@@ -14,7 +14,8 @@ from sosproof.sdp.program import ConicProgram, Floats, triangle, triangle_size
 _RUIZ_PASSES = 2
 _EQUALITY_FACTOR = 10.0  # an equality's multiplier is free, so it can take far longer steps
 # Rebalancing goes this share of the way, in logarithms, and adds this share of the mean to each size.
-_DAMPING, _FLOOR = 0.5, 0.3
+_DAMPING, _FLOOR = 0.5, 1.0
+_LEAK = 0.3  # of the earlier changes is undone, or a row whose slack vanishes would gain weight without end
 
 
 class RowScaling:
@@ -41,15 +42,16 @@ class RowScaling:
             columns = _reciprocals(weights @ squares)
         self.factors: Floats = np.sqrt(weights)
         self.factors[: cones.zero] *= _EQUALITY_FACTOR
+        self._roots = np.ones(cones.rows)  # of all the changes so far, at the diagonal entries
 
     def rebalance(self, slack: Floats, dual: Floats) -> Floats:
         """Bring the diagonals of a scaled slack and dual nearer in proportion. Gives each factor's change."""
-        roots, diagonals = np.ones(len(slack)), np.abs([slack[self._diagonal], dual[self._diagonal]])
+        roots, diagonals = self._roots**-_LEAK, np.abs([slack[self._diagonal], dual[self._diagonal]])
         if diagonals.any(axis=1).all():
             sizes = diagonals / diagonals.mean(axis=1, keepdims=True) + _FLOOR
-            roots[self._diagonal] = (sizes[1] / sizes[0]) ** (_DAMPING / 4)
+            roots[self._diagonal] *= (sizes[1] / sizes[0]) ** (_DAMPING / 4)
         change: Floats = roots[self._first] * roots[self._second]
-        self.factors = self.factors * change
+        self.factors, self._roots = self.factors * change, self._roots * roots
         return change
 
 

@@ -83,7 +83,7 @@ def test_threads_share_many_small_blocks_and_change_nothing():
 
 
 def test_many_small_blocks_go_to_admm_first_only_on_data_and_for_few_digits():
-    _, program = small_blocks(2000)
+    _, program = small_blocks(400, 10)
     on_data = replace(program, has_arbitrary_unit=True)
     assert suitable_solvers(on_data, tolerance=1e-6) == ["admm", "clarabel", "scs"]
     assert suitable_solvers(on_data)[0] == suitable_solvers(program, tolerance=1e-6)[0] == "clarabel"
@@ -134,7 +134,7 @@ def test_the_next_solver_takes_over_from_a_stall(monkeypatch):
 def test_an_interior_point_method_takes_over_from_a_trial(monkeypatch):
     monkeypatch.setattr(choice, "_TRIAL_ITERATIONS", 3)
     monkeypatch.setattr(choice, "_CLARABEL_SECONDS_ON_DATA", 0)
-    optimum, program = small_blocks(5)
+    optimum, program = small_blocks(3, 10)
     solution = solve(replace(program, has_arbitrary_unit=True), tolerance=1e-6)
     assert not choice.is_first_order(solution.solver) and solution.value == pytest.approx(optimum, rel=1e-5)
 
@@ -151,3 +151,17 @@ def test_scaling_the_rows_keeps_the_cones():
     scaling.rebalance(*10 ** rng.uniform(-3, 3, (2, cones.rows)))
     edge = np.r_[0, 0, 1, 5, 3, 4, pack(np.ones((4, 4))), pack(np.ones((2, 2)))]
     assert max(cones.violation(edge * scaling.factors**power) for power in (1, -1)) < 1e-9
+
+
+def test_a_dual_that_is_only_rounding_error_is_no_ray():
+    A, cones = np.zeros((7, 5)), Cones(1, psd=(3,))
+    A[0, 3], A[2:] = -0.65948003, -np.diag(pack(np.ones((3, 3)))[1:])
+    b, c = np.array([-0.52, 1, 0, 0, 0, 0, 0]), np.array([0, 0, 62418.34809116, 0, 47645.42936288])
+    assert_optimal(solve(ConicProgram(c, sparse.csc_array(A), b, cones), "admm"), 1e-5)
+
+
+def test_loose_bounds_do_not_excuse_a_rough_answer():
+    box = ["x >= -100", "x <= 300", "y >= -200", "y <= 100"]
+    assert relaxation(box, 4, "x^4 - 4*x + (y - x)^2").solve(solver="admm").value == pytest.approx(
+        -3, abs=1e-4
+    )
