@@ -9,21 +9,23 @@ from __future__ import annotations
 
 import math
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import psutil
 from scipy import sparse
 
-from sosproof.cores import all_cores, allowed_cores
+from sosproof.cores import all_cores, allowed_cores, granting, one_core
 from sosproof.sdp.anderson import Anderson
 from sosproof.sdp.cone_projection import ConeProjection
 from sosproof.sdp.equilibration import RowScaling
 from sosproof.sdp.normal_equations import NormalEquations
-from sosproof.sdp.program import STALLED, ConicProgram, Floats, Solution, Status
+from sosproof.sdp.program import STALLED, Cones, ConicProgram, Floats, Solution, Status
 
 DEFAULT_TOLERANCE = 1e-6
 _CHECK_EVERY = 5  # steps
@@ -31,7 +33,8 @@ _PATIENCE = 1000  # steps without halving the error, beyond those that it took t
 _FAR, _RAY_TOLERANCE = 100, 1e-8  # an x this many times b, or a y this many times c, may be near a ray
 _CANCELLING = 50  # the terms of a sum of errors have both signs, so their sizes may add up to this much more
 _FIRST_REBALANCING, _REBALANCING_GROWTH = 20, 2  # at this step, and at each such multiple of the last
-_ORDER_FOR_ALL_CORES, _ENTRIES_FOR_ALL_CORES = 400, 30_000  # of one block, and of all the small ones
+_ORDER_FOR_ALL_CORES, _ENTRIES_FOR_ALL_CORES = 600, 30_000  # of one block, and of all the blocks
+_SECONDS_TO_WATCH = 0.1  # how busy the cores are; ten ticks of the system's clock
 
 # The penalty. All of these were chosen on random programs of a dozen shapes, where the optimum is flat.
 _FIRST_SHARE = 0.1  # of the ratio of cost to constant, since a slack of low rank outgrows the constant
@@ -51,15 +54,25 @@ def solve_with_admm(
     if unknown := options.keys() - {"max_iterations"}:
         raise ValueError(f"it has no option {min(unknown)!r}")
     deadline, most = time.monotonic() + (time_limit or math.inf), options.get("max_iterations", math.inf)
-    orders = np.array(program.cones.psd, dtype=int)
-    with ExitStack() as stack, np.errstate(all="ignore"):
-        threads = None
-        if orders.max(initial=0) >= _ORDER_FOR_ALL_CORES:
-            stack.enter_context(all_cores())
-        elif orders @ orders >= _ENTRIES_FOR_ALL_CORES and (cores := allowed_cores()) > 1:
-            threads = stack.enter_context(ThreadPoolExecutor(cores))
+    with _cores_for(program.cones) as threads, np.errstate(all="ignore"):
         state = _Splitting(program, ConeProjection(program.cones, threads), warm_start)
         return _run(state, tolerance or DEFAULT_TOLERANCE, deadline, most)
+
+
+@contextmanager
+def _cores_for(cones: Cones) -> Iterator[Executor | None]:
+    """BLAS's threads for a large block, and a pool for many small ones."""
+    with one_core():
+        if (cores := allowed_cores()) > 1 and max(cones.psd, default=0) >= _ORDER_FOR_ALL_CORES:
+            # BLAS's threads spin as they wait, so on cores that are busy `eigh` takes ten times as long.
+            idle = round((psutil.cpu_count() or 1) * (1 - psutil.cpu_percent(_SECONDS_TO_WATCH) / 100))
+            with granting(max(1, min(cores, idle))), all_cores():
+                yield None
+        elif cores > 1 and sum(order**2 for order in cones.psd) >= _ENTRIES_FOR_ALL_CORES:
+            with ThreadPoolExecutor(cores) as threads:
+                yield threads
+        else:
+            yield None
 
 
 def _run(state: _Splitting, tolerance: float, deadline: float, most: float) -> Solution:

@@ -62,7 +62,7 @@ class ConeProjection:
         nearest[cones.zero : cones.linear] = vector[cones.zero : cones.linear].clip(min=0)
         for rows in cones.second_order_slices:
             nearest[rows] = _in_second_order_cone(vector[rows])
-        each = self.threads.map if self.threads else map
+        each = self.threads.map if self.threads and len(self._stacks) > 1 else map
         parts = each(lambda stack: stack.positive_parts(vector), self._stacks)
         for stack, part in zip(self._stacks, parts, strict=True):
             nearest[stack.rows] = part
