@@ -25,6 +25,7 @@ from sosproof.search.run import worker
 from sosproof.search.run.options import check_search_options, checked_degree
 from sosproof.writing import dumps
 
+_SECONDS_TO_NOTICE_CTRL_C = 0.2  # a signal does not always wake a wait that has no end
 Attempt = tuple[dict[str, Any], str | None, float]  # the result as JSON, the proof's file, and the seconds
 
 
@@ -114,7 +115,10 @@ def _finished(
                 future = start(place := waiting.popleft())
                 running[future] = place
                 future.add_done_callback(done.put)
-            future = done.get()
+            try:
+                future = done.get(timeout=_SECONDS_TO_NOTICE_CTRL_C)
+            except queue.Empty:
+                continue
             yield running.pop(future), future
     finally:
         for future in running:
