@@ -1,7 +1,6 @@
 """Theorems about a clustering: its programs' own on the fitted labels, and that each cluster is one piece."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -50,7 +49,7 @@ def certify_clustering(
         parts += checks_on(X, rows, f"Cluster {cluster}", *certifiers)
     if not parts:
         raise SosproofError("there is nothing to certify: the one cluster is flat, or has too many columns")
-    return replace(parts[0], checks=tuple(parts[1:]))
+    return parts[0].with_checks(parts[1:])
 
 
 def _apart(X: Array, labels: Rows, scale: Array, membership: Membership, own: int, other: int) -> Certificate:

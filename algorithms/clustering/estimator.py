@@ -26,6 +26,7 @@ from sosproof.algorithms.common.estimator import Estimator, Progress
 from sosproof.algorithms.common.guarantee import Guarantee
 from sosproof.algorithms.common.rows import rounding_variances, spread_evenly, subsample
 from sosproof.algorithms.common.validation import Array, Rows
+from sosproof.cores import one_core
 
 _SAMPLE, _SAMPLE_A_MOMENT = 5000, 4  # rows that the search reads: at least this, or this times columns^2
 _POLISH_ENTRIES = 1_500_000  # rows x columns x clusters, which a step of the polish takes time for
@@ -71,6 +72,7 @@ class RobustClustering(ClusterMixin, Estimator):  # type: ignore[misc]
     n_clusters: int | Literal["auto"] = 2
     contamination: float | Literal["auto"] = 0.05
 
+    @one_core()
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """A row's weight counts as so many copies of it."""
         count, share = _check_count(self.n_clusters), validation.check_contamination(self.contamination)
@@ -160,7 +162,7 @@ class RobustClustering(ClusterMixin, Estimator):  # type: ignore[misc]
         if faults:
             warnings.warn(
                 f"{'; '.join(faults)}. The clustering may be wrong: check n_clusters and contamination",
-                stacklevel=3,
+                stacklevel=4,
             )
         if faults and self.guarantee_ is not None:
             self.guarantee_ = self.guarantee_.withheld("; ".join(faults))

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import digamma, fdtri, softmax
 
 from sosproof.algorithms.clustering.clumps import fence
+from sosproof.algorithms.common.bands import in_bands
 from sosproof.algorithms.common.copies import repeated, trimmed
 from sosproof.algorithms.common.rows import c_steps, smallest
 from sosproof.algorithms.common.validation import Array, Rows
@@ -82,11 +83,14 @@ class Mixture:
 
     def distances(self, X: Array) -> Array:
         """Squared Mahalanobis distances, a column for each component."""
-        columns = np.ascontiguousarray(X.T)  # NumPy's loops are quick along the long axis
-        whitened = (
-            m.T @ (columns - mean[:, None]) for m, mean in zip(self.whitening[0], self.means, strict=True)
-        )
-        return np.array([np.einsum("ij,ij->j", Z, Z) for Z in whitened]).T
+        maps = list(zip(self.whitening[0], self.means, strict=True))
+
+        def of_band(rows: Array) -> Array:
+            columns = np.ascontiguousarray(rows.T)  # NumPy's loops are quick along the long axis
+            whitened = (whiten.T @ (columns - mean[:, None]) for whiten, mean in maps)
+            return np.array([np.einsum("ij,ij->j", Z, Z) for Z in whitened])
+
+        return np.concatenate(in_bands(of_band, X), axis=1).T
 
     def log_densities(self, distances: Array) -> Array:
         """The logarithm of each component's weight times its density, at rows so far from it."""

@@ -1,6 +1,7 @@
 """A theorem about the user's data, with what it takes to trust that it says something."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -34,6 +35,19 @@ class Certificate(Answer):
         for hypothesis in self.proof.assumptions:
             if not self._is_met(hypothesis):
                 raise ProofError(f"the feasible point does not meet {brief(hypothesis)}")
+
+    def with_checks(self, checks: Iterable["Certificate"]) -> "Certificate":
+        """With these too. Unlike `replace`, it does not evaluate the same hypotheses again."""
+        return self._amended(checks=(*self.checks, *checks))
+
+    def within(self, name: str, rows: Rows) -> "Certificate":
+        """As about the rows of a larger table that have these numbers, and this name."""
+        return self._amended(guarantee=f"{name}: {self.guarantee}", rows=rows[self.rows])
+
+    def _amended(self, **changes: object) -> "Certificate":
+        twin = copy(self)
+        vars(twin).update(changes)
+        return twin
 
     def _is_met(self, hypothesis: Hypothesis) -> bool:
         if not hypothesis.for_all:

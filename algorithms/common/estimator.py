@@ -12,9 +12,11 @@ from typing import Any
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from sosproof.algebra.allowance import collector_paused
 from sosproof.algorithms.common import plots
 from sosproof.algorithms.common.certificate import Certificate
 from sosproof.algorithms.common.validation import Array, check_table
+from sosproof.cores import one_core
 from sosproof.search.run.progress import on_a_terminal
 
 Progress = Callable[[str], None]  # is told of each step as it begins
@@ -22,7 +24,10 @@ Progress = Callable[[str], None]  # is told of each step as it begins
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Estimator(BaseEstimator):  # type: ignore[misc]
-    """A subclass is a dataclass of its parameters. It has `_certify`, and `fit` resets `_certificate`."""
+    """A subclass is a dataclass of its parameters. It has `_certify`, and `fit` resets `_certificate`.
+
+    `fit` keeps BLAS to one core, and `in_bands` shares the work on a large table among all of them.
+    """
 
     polish: bool = True
     random_state: Any = None
@@ -37,7 +42,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         """A kernel-checked theorem about the fitted data. It is made on first use, which takes time."""
         check_is_fitted(self)
         if self._certificate is None:
-            with self._reporting() as progress:
+            with self._reporting() as progress, one_core(), collector_paused():
                 self._certificate = self._certify(progress)
         return self._certificate
 

@@ -6,13 +6,16 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, nmod_mat
 
 from sosproof.algebra import Expression, Polynomial, Relation, Variable, fraction, rational, variable
+from sosproof.algebra.expression import joined, number
+from sosproof.algebra.gram_matrix import quadratic_form
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.kernel import Step, add, assume, multiply, squares, substitute, transitivity
 from sosproof.rules.derived import constant
 
+_PRIME = 2**31 - 1
 Exact = Any  # a NumPy array of FLINT rationals
 
 
@@ -29,6 +32,10 @@ def product(left: Exact, right: Exact) -> Exact:
     return np.array((fmpq_mat(left.tolist()) * fmpq_mat(right.tolist())).table(), dtype=object)
 
 
+def congruent(form: Exact, change: Exact) -> Exact:
+    return product(product(change.T, form), change)
+
+
 def inverse(matrix: Exact) -> Exact:
     return np.array(fmpq_mat(matrix.tolist()).inv().table(), dtype=object)
 
@@ -38,11 +45,14 @@ def identity(size: int) -> Exact:
 
 
 def second_moment(rows: Exact) -> Exact:
-    return product(rows.T, rows) / len(rows)
+    table = fmpq_mat(rows.tolist())
+    return np.array((table.transpose() * table / len(rows)).table(), dtype=object)
 
 
 def has_independent_columns(rows: Exact) -> bool:
-    return bool(fmpq_mat(second_moment(rows).tolist()).det())
+    """A full rank modulo a prime settles it, and is far quicker than the exact one."""
+    integers = fmpq_mat(rows.tolist()).numer_denom()[0]
+    return bool(rows.shape[1] == nmod_mat(integers, _PRIME).rank() or rows.shape[1] == integers.rank())
 
 
 def whitening(gram: Exact) -> Exact:
@@ -52,7 +62,7 @@ def whitening(gram: Exact) -> Exact:
     """
     matrix = identity(len(gram))
     for _ in range(12):  # each pass gains about five digits
-        current = floats(product(product(matrix.T, gram), matrix))
+        current = floats(congruent(gram, matrix))
         if np.abs(np.linalg.eigvalsh(current) - 1).max() < 1e-4:
             break
         scales = np.diag(current)[:, None] ** -0.5
@@ -83,7 +93,10 @@ def linear(coefficients: Iterable[Any], terms: Iterable[Polynomial]) -> Polynomi
 
 
 def quadratic(gram: Exact, v: Sequence[Polynomial]) -> Polynomial:
-    return Polynomial.sum(x * linear(row, v) for x, row in zip(v, gram, strict=True))
+    """The matrix is symmetric."""
+    integers, denominator = fmpq_mat(gram.tolist()).numer_denom()
+    triangle = [list(map(int, row[k:])) for k, row in enumerate(integers.table())]
+    return quadratic_form(list(v), fmpq(1, denominator), triangle)
 
 
 def symbol(p: Polynomial) -> Variable:
@@ -140,7 +153,22 @@ def written(operator: str, *operands: Expression | Polynomial | fmpq | int, powe
     return parts[0] if len(parts) == 1 and operator in "+*" else Expression(operator, parts, power or None)
 
 
-def written_powers(terms: Sequence[Polynomial], power: int, weights: Sequence[Polynomial] = ()) -> Expression:
+def written_rows(rows: Exact, v: Sequence[Polynomial]) -> list[Expression]:
+    """Each row's linear form in these variables, without the sorting that a polynomial would need."""
+    names = list(map(Expression.of, v))
+
+    def term(c: fmpq, name: Expression) -> Expression:
+        if c < 0:
+            return Expression("-", (term(-c, name),))
+        return name if c == 1 else Expression("*", (number(c), name))
+
+    sums = ([term(c, name) for c, name in zip(row, names, strict=True) if c] for row in rows.tolist())
+    return [joined("+", terms or [number(fmpq(0))]) for terms in sums]
+
+
+def written_powers(
+    terms: Sequence[Polynomial | Expression], power: int, weights: Sequence[Polynomial] = ()
+) -> Expression:
     """The sum of the terms' powers, each times its weight if there are any."""
     powers = [written("^", term, power=power) for term in terms]
     if weights:

@@ -18,26 +18,19 @@ class Forms:
     """The forms of one degree in the variables u.
 
     Each monomial of `basis` is scaled by the root of its multinomial coefficient, as in Bombieri's norm. The
-    identity is then a Gram matrix of |u|^(2*degree), and a first-order solver treats all directions alike.
+    identity is then about a Gram matrix of |u|^(2*degree), so a first-order solver treats all directions
+    alike. The scales are whole, which makes a program's floats exact and its rounding quicker.
     """
 
     def __init__(self, u: Sequence[Polynomial], degree: int) -> None:
         self.u, self.degree = list(u), degree
         self.monomials = [m for p in monomials(list(map(symbol, u)), degree, lowest=degree) for m in p.terms]
-        counts = [factorial(degree) / prod(factorial(power) for _, power in m) for m in self.monomials]
-        self.scales = np.sqrt(counts).round(4)
+        places = {atom: k for k, x in enumerate(self.u) for atom in x.atoms}
+        self.factors = [[places[x] for x, power in m for _ in range(power)] for m in self.monomials]
+        self.counts = [factorial(degree) // prod(factorial(power) for _, power in m) for m in self.monomials]
+        self.scales = np.rint(np.sqrt(self.counts))
         self.basis = [Polynomial({m: rational(s)}) for m, s in zip(self.monomials, self.scales, strict=True)]
         self.norm = Polynomial.sum(x * x for x in u)
-
-    def coordinates(self, p: Polynomial) -> Array:
-        """A form of this degree in the basis."""
-        return np.asarray(np.array([float(p.terms.get(m, 0)) for m in self.monomials]) / self.scales)
-
-    def powers(self, rows: Array) -> Array:
-        """For each row z, the coordinates of <z, u>^degree."""
-        places = {atom: k for k, x in enumerate(self.u) for atom in x.atoms}
-        columns = [[places[x] for x, power in m for _ in range(power)] for m in self.monomials]
-        return np.asarray(np.array([rows[:, factors].prod(axis=1) for factors in columns]).T * self.scales)
 
     def directions(self, E: PseudoDistribution) -> Array:
         """The principal directions of u, one to a row, the strongest first."""

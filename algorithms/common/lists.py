@@ -110,10 +110,10 @@ def solve_nearest(gaps: Array, copies: Array, mass: float) -> tuple[CertifiedSol
 
 
 def solve_peak(
-    theorem: str, max_iterations: int = ITERATIONS, tolerance: float = 1e-3, **data: Any
+    theorem: str, max_iterations: int = ITERATIONS, tolerance: float = 1e-3, *, solver: str, **data: Any
 ) -> CertifiedSolution:
     """The highest score. The rows have length 1 and a rounding needs few digits, so a rough solve will do."""
-    settings = {"solver": "scs", "checked": False, "tolerance": tolerance, "max_iterations": max_iterations}
+    settings = {"solver": solver, "checked": False, "tolerance": tolerance, "max_iterations": max_iterations}
     return certified(theorem).solve(**data, **settings, maximize="level")
 
 

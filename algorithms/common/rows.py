@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtr
 from sklearn.utils import check_random_state
 
+from sosproof.algorithms.common.bands import triangle_of
 from sosproof.algorithms.common.sorting import stable_order
 from sosproof.algorithms.common.validation import Array, Rows
 
@@ -91,7 +92,7 @@ def isotropic_map(rows: Array, ridge: float = 1e-9) -> Array:
     """The upper triangular A for which `rows @ A` has the identity as second moment."""
     size = rows.shape[1]
     padded = np.r_[rows / np.sqrt(len(rows)), ridge * np.eye(size)]
-    triangle = np.linalg.qr(padded, mode="r")
+    triangle = triangle_of(padded)
     return np.asarray(np.linalg.inv(triangle * np.sign(np.diag(triangle))[:, None]))
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.utils.validation import validate_data
 
 from sosproof.algebra import InputError
+from sosproof.algorithms.common.bands import triangle_of
 
 Array = NDArray[np.float64]
 Rows = NDArray[np.intp]
@@ -49,7 +50,7 @@ def check_table_and_target(estimator: Any, X: Any, y: Any) -> tuple[Array, Array
     _refuse_gaps(table, column_names(estimator))
     target = np.asarray(target, dtype=np.float64)
     if len(target) > 1 and np.ptp(target) == 0:
-        warnings.warn(f"the target {name!r} is constant (always {target[0]:g})", stacklevel=3)
+        warnings.warn(f"the target {name!r} is constant (always {target[0]:g})", stacklevel=4)
     return table, target
 
 
@@ -89,12 +90,21 @@ def robust_scale(X: Array) -> tuple[Array, Array]:
     The spread is the median absolute deviation, scaled to match a Gaussian's standard deviation.
     Where most of a column is one value, it is taken over the other values.
     """
-    center = np.median(X, axis=0)
-    spread = []
-    for deviations in np.abs(X - center).T:
-        others = deviations[deviations > 0]
-        spread.append(np.median(deviations) or (np.median(others) if len(others) else 1.0))
-    return center, 1.4826 * np.array(spread)
+    columns = np.array(X.T, order="C")
+    center = _medians(columns)
+    deviations = np.abs(columns - center[:, None])
+    spread = _medians(deviations)
+    for j in np.flatnonzero(spread == 0):
+        others = deviations[j, deviations[j] > 0]
+        spread[j] = _medians(others) if len(others) else 1.0
+    return center, 1.4826 * spread
+
+
+def _medians(values: Array) -> Array:
+    """Along the last axis, which is left sorted. NumPy's vectorised sort is quicker than its `median`."""
+    values.sort()
+    count = values.shape[-1]
+    return np.asarray((values[..., (count - 1) // 2] + values[..., count // 2]) / 2)
 
 
 def check_independent(X: Array, names: Sequence[str]) -> None:
@@ -106,7 +116,7 @@ def check_independent(X: Array, names: Sequence[str]) -> None:
     rows = np.c_[np.ones(len(X)), (X - center) / spread]
     # Rows of equal size have the same rank, and huge outliers no longer drown the others.
     rows /= np.abs(rows).max(axis=1, keepdims=True)
-    triangle = np.linalg.qr(rows / np.linalg.norm(rows, axis=0))[1]
+    triangle = triangle_of(rows / np.linalg.norm(rows, axis=0))
     for j in np.flatnonzero(np.abs(np.diag(triangle)) < _COLLINEAR).tolist():
         weights = np.abs(np.linalg.solve(triangle[:j, :j], triangle[:j, j])[1:])
         involved = np.flatnonzero(weights > 1e-6 * weights.max(initial=0)).tolist()

@@ -7,7 +7,7 @@ from sosproof.algebra import Polynomial, SosproofError, fraction, variable
 from sosproof.algorithms.common import exact
 from sosproof.algorithms.common.certificate import Certificate
 from sosproof.algorithms.common.copies import reaching
-from sosproof.algorithms.common.exact import at_most_one, nonnegative
+from sosproof.algorithms.common.exact import Exact, at_most_one, nonnegative
 from sosproof.algorithms.common.rows import quadratic_features
 from sosproof.algorithms.common.validation import Array
 from sosproof.algorithms.covariance.program import TOLERANCE, Round
@@ -19,6 +19,7 @@ from sosproof.proof import Proof
 from sosproof.sdp.weights import WeightSolution
 
 _TEST_FORMS = 8  # each is a sum over all the rows in the proof
+_UNNOTICED = 1e-5  # in deviations
 
 
 def least_variance(X: Array, last: Round) -> Certificate:
@@ -27,7 +28,9 @@ def least_variance(X: Array, last: Round) -> Certificate:
     E = program.solve(z=last.z, p=last.p, eps=last.share, minimize="C", tolerance=TOLERANCE)
     kept = all_but_the_largest(-E("w"), table.masses, last.share)
     centred = exact.exact(X[table.numbers]) - exact.exact(table.center + table.spread * last.frame.location)
-    white = exact.product(centred, exact.exact(last.matrix / table.spread[:, None]))
+    white = exact.product(
+        centred, _shortened(last.matrix / table.spread[:, None], exact.floats(centred[kept]))
+    )
     # The masses are squares, so that a weighted moment is a plain one of rational rows.
     z, roots = (
         np.c_[exact.exact(np.ones(n, dtype=int)), white],
@@ -70,3 +73,12 @@ def least_variance(X: Array, last: Round) -> Certificate:
     )
     point = exact.point([*w, C], [*1 * kept, achieved.constant])
     return Certificate(proof, guarantee, table.numbers, point, fraction(bound), witnesses=(witness,))
+
+
+def _shortened(matrix: Array, rows: Array) -> Exact:
+    """With no more digits than it takes to whiten these rows alike. The proof has their fourth powers."""
+    for digits in (7, 10, 13):
+        short = np.frompyfunc(exact.round_up, 2, 1)(matrix, digits)
+        if np.abs(rows @ (exact.floats(short) - matrix)).max() < _UNNOTICED:
+            return short
+    return exact.exact(matrix)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.stats import chi2
 
+from sosproof.algorithms.common.bands import in_bands, triangle_of
 from sosproof.algorithms.common.rows import isotropic_map
 from sosproof.algorithms.common.validation import Array
 from sosproof.algorithms.covariance.table import Mask, Table, all_but_the_largest, quantile
@@ -34,7 +35,7 @@ class Ellipsoid:
         used = np.flatnonzero(weights)
         self.location = self.weights @ table.rows
         spread = (table.rows[used] - self.location) * np.sqrt(self.weights[used, None])
-        self.root = np.asarray(np.linalg.qr(spread, mode="r"))
+        self.root = triangle_of(spread)
         deviations = np.linalg.norm(self.root, axis=0)
         self.root[:, deviations < 10 * RIDGE] = 0
         self._lacking = np.sqrt(np.maximum(table.blur**2 - deviations**2, 0))
@@ -56,7 +57,7 @@ class Ellipsoid:
     @cached_property
     def squares(self) -> Array:
         """The table's squared Mahalanobis distances."""
-        return np.asarray(np.sum(self.whiten(self.table.rows) ** 2, axis=1))
+        return np.concatenate(in_bands(lambda rows: np.sum(self.whiten(rows) ** 2, axis=1), self.table.rows))
 
     @cached_property
     def rank(self) -> int:

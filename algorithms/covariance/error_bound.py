@@ -11,6 +11,7 @@ from flint import fmpq
 
 from sosproof import certificates, kernel
 from sosproof.algebra import InputError, Polynomial, Relation, fraction, rational, variable, vector
+from sosproof.algebra.allowance import collector_paused
 from sosproof.algorithms.common import exact
 from sosproof.algorithms.common.certificate import Certificate
 from sosproof.algorithms.common.exact import at_most_one, is_indicator, linear, nonnegative, written
@@ -24,6 +25,7 @@ from sosproof.algorithms.guarantees.error_bounds import (
     no_bound,
 )
 from sosproof.algorithms.guarantees.moment_bounds import bound_moment
+from sosproof.cores import one_core
 from sosproof.kernel import add, assume, squares
 from sosproof.proof import Proof
 
@@ -31,6 +33,8 @@ _MOST_TERMS = MAX_ROWS * 30**2
 _READING = "a_i is clean row i along v, and clean_i is 1 where the data has that row unchanged."
 
 
+@one_core()
+@collector_paused()
 def mean_error_bound(
     X: Array, weights: Array, numbers: Rows, kept: Mask, location: Array, share: float, variance: float
 ) -> ErrorBound:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from itertools import compress
 from math import ceil, inf
@@ -30,6 +30,7 @@ from sosproof.algorithms.guarantees.properties import (
     certify_hypercontractivity,
     checks_on,
 )
+from sosproof.cores import one_core
 
 MAX_FEATURES = 100
 _PROGRAM_ROWS, _PROGRAM_ROWS_A_COLUMN = 400, 8  # a program's time grows as the cube of its rows
@@ -78,6 +79,7 @@ class RobustCovariance(Estimator):
     max_rows: int | None = None
     max_iterations: int = 400
 
+    @one_core()
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> RobustCovariance:
         stated = validation.check_contamination(self.contamination)
         X = validation.check_table(self, X)
@@ -148,7 +150,7 @@ class RobustCovariance(Estimator):
         estimate, table = self._estimate, self._estimate.table
         if not self._round.is_solved:
             message = "the solver stopped short, so nothing is promised; raise max_iterations"
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
         far = estimate.outlyingness > _PLAINLY
         if estimate.share and (excess or far[estimate.inliers].any()):
             flagged = table.masses @ (far | ~estimate.inliers)
@@ -156,13 +158,13 @@ class RobustCovariance(Estimator):
                 f"{max(excess, flagged):.1%} of the rows lie far from the rest, and contamination allows for "
                 f"{estimate.share:.1%}, so some are in the estimate; if they are outliers, raise it"
             )
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)
             self.guarantee_ = self.guarantee_.withheld("more rows look like outliers than it allows")
         if np.linalg.matrix_rank(estimate.root, tol=RIDGE) < self.n_features_in_:
             is_tied = np.count_nonzero(estimate.root, axis=0) == 0
             tied = ", ".join(map(repr, compress(validation.column_names(self), is_tied)))
             cause = f"are all equal in column {tied}" if tied else "lie in a hyperplane"
-            warnings.warn(f"the rows that were kept {cause}, so the covariance is singular", stacklevel=3)
+            warnings.warn(f"the rows that were kept {cause}, so the covariance is singular", stacklevel=4)
 
     def mahalanobis(self, X: Any) -> Array:
         """The rows' squared Mahalanobis distances from the location."""
@@ -189,7 +191,7 @@ class RobustCovariance(Estimator):
             certifiers = [partial(certify_bounded_variance, degree=1)]
         options = {"max_rows": _CHECKED_ROWS, "random_state": self.random_state}
         rows = np.flatnonzero(self.inlier_mask_ & (self._weights > 0))
-        return replace(found, checks=tuple(checks_on(X, rows, "Inliers", *certifiers, **options)))
+        return found.with_checks(checks_on(X, rows, "Inliers", *certifiers, **options))
 
     def error_bound(self, variance: float) -> ErrorBound:
         """A proved bound on the distance from `location_` to the mean of the uncorrupted sample.

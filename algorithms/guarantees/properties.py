@@ -13,6 +13,7 @@ from flint import fmpq
 from sklearn.base import BaseEstimator
 
 from sosproof.algebra import Expression, InputError, Polynomial, Relation, fraction, matrix, rational, vector
+from sosproof.algebra.allowance import collector_paused
 from sosproof.algebra.numbers import whole_number
 from sosproof.algorithms.common import exact, validation
 from sosproof.algorithms.common.certificate import Certificate, MaybeCertified, rows_covered
@@ -22,9 +23,11 @@ from sosproof.algorithms.common.rows import quadratic_features, subsample, symme
 from sosproof.algorithms.common.validation import Array, Rows
 from sosproof.algorithms.guarantees.agreement import peak_level, prove_agreement
 from sosproof.algorithms.guarantees.moment_bounds import bound_moment
+from sosproof.cores import one_core
 from sosproof.kernel import add, assume, note, squares, transitivity
 from sosproof.proof import Proof
 
+_LINEAR_COLUMNS = 400
 LARGEST_BLOCK = 90  # of a moment matrix whose exact proof takes seconds
 
 
@@ -61,6 +64,8 @@ class DataCertificate(MaybeCertified):
 NO_PROOF = DataCertificate("unknown", "The solver's answer was too inaccurate to give a proof.")
 
 
+@one_core()
+@collector_paused()
 def certify_hypercontractivity(
     X: Any,
     constant: float | None = None,
@@ -81,12 +86,14 @@ def certify_hypercontractivity(
     limit = max(d for d in range(1, 31) if block_order(d, level) <= LARGEST_BLOCK)
     sample = Sample(X, limit, f"hypercontractivity at degree {degree}", center, max_rows, random_state)
     v = list(vector("v", sample.rows.shape[1]))
-    variance = written("^", _mean_power([linear(z, v) for z in sample.rows], 2), power=level)
+    variance = written("^", _mean_power(sample.rows, v, 2), power=level)
     what = f"along every direction, moment {degree} is at most {{}} times moment 2 to the power {level}"
     rows, gram = sample.rows, exact.second_moment(sample.rows)
     return _verdict(_certify(sample, rows, gram, degree, v, variance, "hypercontractivity", what), constant)
 
 
+@one_core()
+@collector_paused()
 def certify_bounded_variance(
     X: Any, constant: float | None = None, *, degree: int = 2, max_rows: int = 5000, random_state: Any = 0
 ) -> DataCertificate:
@@ -97,7 +104,7 @@ def certify_bounded_variance(
     """
     linear_only = whole_number("degree", degree, 1, 2) == 1
     name, purpose = "bounded_variance", f"bounded variance at degree {degree}"
-    sample = Sample(X, 60 if linear_only else 10, purpose, True, max_rows, random_state)
+    sample = Sample(X, _LINEAR_COLUMNS if linear_only else 10, purpose, True, max_rows, random_state)
     rows, d = sample.rows, sample.rows.shape[1]
     if linear_only:
         v, what = list(vector("v", d)), "the variance along every unit vector is at most {}"
@@ -115,6 +122,8 @@ def certify_bounded_variance(
     return _verdict(replace(found, direction=symmetric(found.direction, d)) if found else found, constant)
 
 
+@one_core()
+@collector_paused()
 def certify_anticoncentration(
     X: Any,
     constant: float | None = None,
@@ -170,7 +179,7 @@ def checks_on(
     for certify in certifiers:
         with suppress(ValueError):  # too many columns, too few rows, or rows in a hyperplane
             if found := certify(X[rows], **options).certificate:
-                yield replace(found, guarantee=f"{name}: {found.guarantee}", rows=rows[found.rows])
+                yield found.within(name, rows)
 
 
 def _densest_slab(rows: Array, starts: Array, delta: float) -> Array:
@@ -202,8 +211,8 @@ class Sample:
         self.rows, self.numbers, self.words = rows, numbers, rows_covered(numbers, len(table))
 
 
-def _mean_power(terms: Sequence[Polynomial], power: int) -> Expression:
-    return written("*", fmpq(1, len(terms)), written_powers(terms, power))
+def _mean_power(rows: Exact, v: Sequence[Polynomial], power: int) -> Expression:
+    return written("*", fmpq(1, len(rows)), written_powers(exact.written_rows(rows, v), power))
 
 
 def _certify(
@@ -212,7 +221,7 @@ def _certify(
     """The inequality of `bound_moment`, in which `size` is the right side without its constant."""
     if (found := bound_moment(rows, gram, power, v)) is None:
         return NO_PROOF
-    moment = _mean_power([linear(z, v) for z in rows], power)
+    moment = _mean_power(rows, v, power)
     claim = Relation.between(moment, "<=", written("*", found.constant, size))
     proof = Proof(note(found.step, name="a sum of squares"), claim, name=name)
     words = f"On {sample.words}, {what.format(f'{float(exact.round_up(found.constant, 5)):.5g}')}."

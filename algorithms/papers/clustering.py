@@ -3,7 +3,8 @@
 It can be printed and sized for any data, but solved only for a handful of rows.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from math import comb
 from typing import Any
@@ -14,26 +15,25 @@ from sklearn.utils import check_array
 from sosproof.algebra import (
     Hypothesis,
     InputError,
-    Polynomial,
-    Relation,
-    Variable,
     matrix,
     rational,
-    substitute,
     vector,
 )
+from sosproof.algebra.allowance import collector_paused
 from sosproof.algebra.numbers import whole_number
-from sosproof.algorithms.common.exact import exact, substitution
+from sosproof.algorithms.common.exact import exact
 from sosproof.algorithms.common.rows import trimmed_count
 from sosproof.algorithms.common.validation import check_fraction
 from sosproof.algorithms.papers.system import PaperSystem, high_entropy
 from sosproof.programs import certified
+from sosproof.programs.writing import Writer
 
 _HIGHEST_S, _HIGHEST_H = 12, 4  # that the library states
 # Expanding the averages over pairs takes time in proportion to this count of their terms.
 _MOST_TERMS = 400_000
 
 
+@collector_paused()
 def clustering_system(
     X: Any,
     n_clusters: int,
@@ -71,20 +71,23 @@ def clustering_system(
     names += [f"paper_hypercontractivity_t{t}" for t in range(2, h + 1)]
     values = {"y": data, "k": n_clusters, "eps": Fraction(corrupted, n), "C": C, "short": int(not as_printed)}
     x = matrix("x", n, d) if corrupted else data
-    terms = substitution(matrix("x", n, d).flat, x.flat)
-    terms |= {Variable(f"z_{i}_{j}_{a}"): Polynomial.of(x[i, a] - x[j, a]) for i, j, a in np.ndindex(n, n, d)}
-    constraints = dict.fromkeys(c for name in names for c in _written_out(name, values, n, d))
-    known = (
-        Hypothesis(Relation(substitute(c.relation.polynomial, terms), c.relation.kind), c.for_all)
-        for c in constraints
-    )
-    return high_entropy([c for c in known if c.relation.polynomial], vector("w", n))
+    rows = {"x": x, "z": x[:, None] - x}
+    constraints = dict.fromkeys(c for name in names for c in _written_out(name, values, rows, n, d))
+    return high_entropy(list(constraints), vector("w", n))
 
 
-def _written_out(name: str, values: dict[str, Any], n: int, d: int) -> Iterable[Hypothesis]:
-    """A library lemma's constraints, in which the rows x and their differences z are unknown."""
+def _written_out(
+    name: str, values: dict[str, Any], rows: dict[str, Any], n: int, d: int
+) -> Iterator[Hypothesis]:
+    """A library lemma's constraints, at these terms for its unknown rows x and their differences z."""
     program = certified(name)
-    return program.constraints(n=n, d=d, **{v.name: values[v.name] for v in program.system.observed})
+    program = program.on(n=n, d=d, **{v.name: values[v.name] for v in program.system.observed})
+    given = {v: rows[v.name] for v in program.system.roles.unknowns if v.name in rows}
+    writer = Writer(
+        replace(program.values, exact={**program.values.exact, **given}),
+        program.system.roles.unknowns - given.keys(),
+    )
+    return (g for h in program.system.constraints for g in writer.hypotheses(h))
 
 
 def _check_terms(n: int, d: int, s: int, h: int, unknown_rows: bool) -> None:

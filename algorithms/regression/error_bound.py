@@ -9,6 +9,7 @@ from scipy.linalg import eigvalsh
 
 from sosproof import certificates, kernel
 from sosproof.algebra import InputError, Polynomial, fraction, rational, variable, vector
+from sosproof.algebra.allowance import collector_paused
 from sosproof.algorithms.common import exact
 from sosproof.algorithms.common.certificate import Certificate
 from sosproof.algorithms.common.exact import Exact, at_most_one, is_indicator, linear, nonnegative
@@ -23,6 +24,7 @@ from sosproof.algorithms.guarantees.error_bounds import (
     no_bound,
 )
 from sosproof.algorithms.guarantees.moment_bounds import bound_moment
+from sosproof.cores import one_core
 from sosproof.kernel import Step, add, assume, squares
 from sosproof.proof import Proof
 from sosproof.rules import operator_norm
@@ -34,6 +36,8 @@ _READING = (
 )
 
 
+@one_core()
+@collector_paused()
 def regression_error_bound(
     frame: Frame,
     X: Array,

@@ -21,6 +21,7 @@ from sosproof.algorithms.regression import list_polish
 from sosproof.algorithms.regression.list_certificate import certify_agreement
 from sosproof.algorithms.regression.list_search import Search, squared_residuals
 from sosproof.algorithms.regression.polish import CUTOFF
+from sosproof.cores import one_core
 
 _CERTIFIED_ROWS = 200
 _REACH = 2.5  # times a fit's share: among more scattered rows its scale would grow until it held them all
@@ -74,6 +75,7 @@ class ListRegression(RegressorMixin, Estimator):  # type: ignore[misc]
         tags.regressor_tags.poor_score = True  # the first fit is meant for a minority of the rows
         return tags
 
+    @one_core()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> ListRegression:
         """A weight counts as that many copies of its row, and `inlier_fraction` is a share of the weight."""
         share = validation.check_fraction("inlier_fraction", self.inlier_fraction, 0.05, 1, "[]")
@@ -145,7 +147,7 @@ class ListRegression(RegressorMixin, Estimator):  # type: ignore[misc]
         found = certify_agreement(
             self._frame, *self._data, self._certified_rows, fit, tolerance, self._weighed_labels
         )
-        return replace(found, checks=(*found.checks, *self._promise.checks(self.guarantee_)))
+        return found.with_checks(self._promise.checks(self.guarantee_))
 
     def plot(self, X: Any, y: Any, ax: plots.Axes | None = None) -> plots.Figure:
         """The rows, coloured by their fit."""

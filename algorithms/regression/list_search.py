@@ -74,7 +74,9 @@ class Search:
         roots = [float(root) for root in peak_roots(view.shape[1], self.degree // 2)]
         data = {"z": unit_rows(self.rows @ view), "p": weights / weights.mean()}
         name = f"densest_hyperplane_k{self.degree}"
-        E = lists.solve_peak(name, self.max_iterations, **data, a=1 / roots[0], b=1 / roots[-1])
+        E = lists.solve_peak(
+            name, self.max_iterations, solver="admm", **data, a=1 / roots[0], b=1 / roots[-1]
+        )
         self.solutions.append(E)
         # Weighing by a row's peak stands for conditioning on it, and picks one hyperplane out of a blend.
         conditioned = E(f"peak[i]*|u|^{self.degree // 2 - 2}*outer(u, u)")[seen]

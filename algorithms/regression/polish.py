@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
+from sosproof.algorithms.common.bands import triangle_of
 from sosproof.algorithms.common.copies import reaching
 from sosproof.algorithms.common.rows import clipped_variance
 from sosproof.algorithms.common.validation import Array
@@ -126,7 +127,7 @@ def covariance_root(sample: Sample, slopes: Array, inliers: Any, scale: float) -
     spare = 1 - np.sum(white**2, axis=1)
     # A row that alone fixes a coefficient has no residual, so the common deviation stands in for it.
     errors = np.where(spare > 1e-8, residuals[inliers] / spare.clip(1e-8), scale)
-    meat = np.asarray(np.linalg.qr(white * (np.sqrt(kept[inliers]) * errors)[:, None], mode="r"))
+    meat = triangle_of(white * (np.sqrt(kept[inliers]) * errors)[:, None])
     at_edge = np.abs(np.abs(residuals) / (CUTOFF * scale) - 1) < _EDGE
     edge = sample.design[at_edge] @ whitening
     losses, axes = np.linalg.eigh(edge.T * sample.weights[at_edge] @ edge / (2 * _EDGE))

@@ -31,6 +31,7 @@ from sosproof.algorithms.regression.robust_certificate import (
     default_rows,
 )
 from sosproof.algorithms.regression.sample import ROUNDING_NOISE, Sample, tied_columns
+from sosproof.cores import one_core
 
 MAX_FEATURES = 100
 _PROGRAM_ROWS, _ROWS_A_COLUMN = 400, 8  # by default; a program's time grows as the cube of its rows
@@ -85,6 +86,7 @@ class RobustRegression(RegressorMixin, Estimator):  # type: ignore[misc]
     max_rows: int | None = None
     max_iterations: int = 200
 
+    @one_core()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> RobustRegression:
         """A weight counts as that many copies of its row. Weights with a mean below 1 are scaled up to it."""
         given = validation.check_contamination(self.contamination)
@@ -140,7 +142,7 @@ class RobustRegression(RegressorMixin, Estimator):  # type: ignore[misc]
             warnings.warn(
                 f"with {X.shape[1]} columns, a contamination of {contamination:g} takes about "
                 f"{dimension**2} rows, not {len(X)}: outliers that lie far out in X may be missed",
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def _standardised(self, X: Array, y: Array, weights: Array) -> tuple[Frame, Sample]:
@@ -188,7 +190,7 @@ class RobustRegression(RegressorMixin, Estimator):  # type: ignore[misc]
             warnings.warn(
                 f"{far:g} rows lie far from the fit, but contamination={self.contamination_:g} lets it drop "
                 f"only {allowed:g}: raise contamination",
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def predict(self, X: Any) -> Array:

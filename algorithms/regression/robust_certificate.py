@@ -101,7 +101,7 @@ def _from_relaxation(
     program.normalize(multiplier * u[-1] ** 2)
     program.minimize(multiplier * loss / _SCALE)
     # An interior-point method takes several times as long, and the rounding needs only a few digits.
-    rough = program.solve(solver="scs", tolerance=1e-5, max_iterations=400, checked=False)
+    rough = program.solve(solver="admm", tolerance=1e-5, max_iterations=400, checked=False)
     proved = prove_bound(rough, PROOF_SECONDS, max_iterations=100)
     if proved is None or (least := rational(proved.bound) * _SCALE) <= 0:
         return None

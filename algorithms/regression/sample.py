@@ -9,17 +9,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sosproof.algorithms.common.bands import triangle_of
 from sosproof.algorithms.common.copies import drawn, kept_nearest
 from sosproof.algorithms.common.rows import isotropic_map
 from sosproof.algorithms.common.validation import Array, Rows
 
 ROUNDING_NOISE = 1e-11  # in standardised units: smaller residuals count as zero
+_TALL = 4000  # rows, from which a table is first reduced to a triangle, band by band
 _TIED_SPREAD = 0.2  # about what rounding to its one step adds to a standardised dummy's deviation
 
 
 def least_squares(rows: Array, weights: Array) -> Array:
     weighted = rows[weights > 0] * np.sqrt(weights[weights > 0, None])
-    return np.asarray(np.linalg.lstsq(weighted[:, :-1], weighted[:, -1])[0])
+    cutoff = np.finfo(float).eps * max(weighted.shape)
+    short = triangle_of(weighted) if len(weighted) > _TALL else weighted
+    return np.asarray(np.linalg.lstsq(short[:, :-1], short[:, -1], cutoff)[0])
 
 
 def tied_columns(design: Array) -> Any:

@@ -1,6 +1,5 @@
 """Theorems about recovered subspaces: each is the only good fit to its rows, and no other scores higher."""
 
-from dataclasses import replace
 from fractions import Fraction
 from math import sqrt
 
@@ -36,7 +35,7 @@ def certify_subspaces(
     if X.shape[1] <= VIEW:
         progress("the program's objective")
         parts.insert(1, _highest_score(X, sample.at_most(_SCORED_ROWS, 0), bases[0]))
-    return replace(parts[0], checks=tuple(parts[1:]))
+    return parts[0].with_checks(parts[1:])
 
 
 def _exact_projector(basis: Array) -> Exact:

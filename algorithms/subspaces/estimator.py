@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +21,7 @@ from sosproof.algorithms.common.rows import unit_rows
 from sosproof.algorithms.common.validation import Array
 from sosproof.algorithms.subspaces import certificates, search
 from sosproof.algorithms.subspaces.search import sines
+from sosproof.cores import one_core
 
 _PROGRAM_ROWS, _PRUNING_ROWS = 2000, 5000
 _LEAST_SHARE = 0.05  # below it the rounds are many, and the program's rows hold too few inliers
@@ -70,6 +71,7 @@ class SubspaceRecovery(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
     rank: int = 1
     inlier_fraction: float = 0.5
 
+    @one_core()
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """A weight counts as that many copies of its row, and `inlier_fraction` is a share of the weight."""
         X = validation.check_table(self, X)
@@ -125,7 +127,7 @@ class SubspaceRecovery(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         try:
             validation.check_independent(X, validation.column_names(self))
         except InputError as dependence:
-            warnings.warn(f"{dependence}, unless that is meant", stacklevel=3)
+            warnings.warn(f"{dependence}, unless that is meant", stacklevel=4)
 
     def _label(self, X: Array, weights: Array, share: float) -> None:
         U, copies = unit_rows(X), weights / weights.mean()
@@ -154,7 +156,7 @@ class SubspaceRecovery(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         found = certificates.certify_subspaces(
             self._X, self.bases_, self._near, self._promise.sample, progress
         )
-        return replace(found, checks=(*found.checks, *self._promise.checks(self.guarantee_)))
+        return found.with_checks(self._promise.checks(self.guarantee_))
 
     def plot(self, X: Any, ax: plots.Axes | None = None) -> plots.Figure:
         """Each listed subspace's angles to the rows of X, in increasing order."""

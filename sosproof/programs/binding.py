@@ -22,7 +22,7 @@ _ASYMMETRY = 1e-9  # beside the largest entry, which rounding can explain
 
 @dataclass(frozen=True, eq=False)
 class Values:
-    """The sizes of index sets, and arrays for variables. `exact` has those that were given as fractions."""
+    """The sizes of index sets, and arrays for variables. `exact` has those that are fractions or terms."""
 
     sizes: Mapping[str, int] = field(default_factory=dict)
     arrays: Mapping[Variable, Floats] = field(default_factory=dict)

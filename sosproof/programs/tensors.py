@@ -66,7 +66,7 @@ class Contraction:
         shape = [length if i in held else 1 for i, length in zip(axes, self.values.shape(axes), strict=True)]
         if not arrays:
             return np.full(shape, weight)
-        return np.asarray(weight * _einsum(arrays, tuple(i for i in axes if i in held))).reshape(shape)
+        return np.asarray(weight * contract(arrays, tuple(i for i in axes if i in held))).reshape(shape)
 
     def value(self, p: Polynomial, axes: Sequence[str] = ()) -> Floats:
         """The pseudo-expectation, with an axis for each of these indices."""
@@ -132,11 +132,13 @@ def _sorted_terms(
     return found
 
 
-def _einsum(operands: Sequence[Operand], axes: tuple[str, ...]) -> Floats:
+def contract(operands: Sequence[Operand], axes: tuple[str, ...]) -> Floats:
+    """The sum of their product over all other indices. The arrays may hold Python's integers."""
     arrays = [array for array, _ in operands]
     sizes = tuple(tuple(length.bit_length() for length in array.shape) for array in arrays)
     for places, subscripts, is_large in _steps(tuple(tuple(own) for _, own in operands), sizes, axes):
-        arrays.append(np.einsum(subscripts, *[arrays.pop(k) for k in places], optimize=is_large))
+        taken = [arrays.pop(k) for k in places]
+        arrays.append(np.asarray(np.einsum(subscripts, *taken, optimize=is_large), dtype=taken[0].dtype))
     return arrays[0]
 
 

@@ -2,26 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from math import prod
+from typing import Any
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
-from sosproof.algebra import Hypothesis, InputError, Monomial, Polynomial, Relation, Variable, rational
+from sosproof.algebra import (
+    Hypothesis,
+    InputError,
+    Monomial,
+    Polynomial,
+    Relation,
+    Size,
+    Variable,
+)
+from sosproof.algebra.allowance import collector_paused
+from sosproof.algebra.bounds import require_within
+from sosproof.algebra.indices import sort_of
 from sosproof.algebra.instantiation import instantiator, placements
 from sosproof.algebra.polynomial import ONE
 from sosproof.moments.batch import Batch, Monomials, distinct, keys_of
 from sosproof.moments.reduction import Reduction
 from sosproof.moments.space import Ring
 from sosproof.programs.binding import Values
-from sosproof.programs.spans import Factors
-from sosproof.programs.tensors import Contraction, Term, indices_of
+from sosproof.programs.spans import Factors, opened_averages
+from sosproof.programs.tensors import Contraction, Operand, Term, contract, indices_of
 from sosproof.rules.instantiation import entry_names
 from sosproof.sdp.program import Floats, Integers, triangle
 
 _CANCELLED = 1e-8  # which leaves eight digits
+_MOST_PRODUCTS = 5_000_000  # of integers, in a tensor, which has a monomial for each order of its factors
 _DIGITS = 15  # of a coefficient, so that 0.9 stays 9/10
 
 
@@ -83,6 +96,7 @@ class Writer:
         owners = np.repeat(np.arange(count), len(coefficients) // count)
         return Batch(count, owners, self.monomials(factors, every), coefficients).terms(coefficients != 0)
 
+    @collector_paused()
     def written(self, p: Polynomial, axes: Sequence[str]) -> list[Polynomial]:
         """p at each place of the axes. It is exact for fractions, and where floats would cancel."""
         batch = None if self.values.exact else self.in_floats(p, axes)
@@ -118,16 +132,69 @@ class Writer:
         return [Polynomial({m: ONE}) for m in self.ring.powers(self.monomials(factors, axes))]
 
     def _written_exactly(self, p: Polynomial, axes: Sequence[str]) -> list[Polynomial]:
+        """Each term by a contraction in integers where that suits it, and the rest entry by entry."""
         values, tables = self.values, dict[Variable, list[Polynomial]]()
-        for v in p.symbols & (self.numbers.keys() | values.arrays.keys()):
-            cells = (
-                self.entries(v)
-                if v in self.numbers
-                else map(rational, values.exact.get(v, values.arrays[v]).flat)
+        given = {**values.arrays, **values.exact}
+        for v in p.symbols & (self.numbers.keys() | given.keys()):
+            tables[v] = list(map(Polynomial.of, self.entries(v) if v in self.numbers else given[v].flat))
+        written_out, places = instantiator(values.sizes, tables), placements(tuple(axes), values.sizes)
+        data = {
+            v: _over_one_denominator(tables[v], values.shape(v.indices))
+            for v in tables
+            if all(entry.is_constant for entry in tables[v])
+        }
+        parts = {m: self._contracted_exactly(m, c, data, axes) for m, c in p.terms.items()}
+        rest = Polynomial({m: c for m, c in p.terms.items() if parts[m] is None})
+        columns = zip((written_out(rest, at) for at in places), *filter(None, parts.values()), strict=True)
+        return list(map(Polynomial.sum, columns))
+
+    def _contracted_exactly(
+        self, m: Monomial, weight: fmpq, data: Mapping[Variable, tuple[Any, int]], axes: Sequence[str]
+    ) -> list[Polynomial] | None:
+        """None unless it is a sum of numbers times unknowns, with a tensor that is small enough."""
+        factors, bound = opened_averages(m, frozenset(v for atom, _ in m for v in atom.symbols))
+        own, operands, values = Factors(), list[Operand](), self.values
+        for atom, exponent in factors:
+            if isinstance(atom, Size):
+                weight *= fmpq(values.sizes[atom.name]) ** exponent
+            elif not isinstance(atom, Variable) or exponent < 0:
+                return None
+            elif atom.symbol in data:
+                integers, denominator = data[atom.symbol]
+                operands.append((np.asarray(integers**exponent, dtype=object), atom.indices))
+                weight /= denominator**exponent
+            elif atom.symbol in self.numbers:
+                own.append((atom, exponent))
+            else:
+                return None
+        every, held = list(dict.fromkeys([*axes, *indices_of(own)])), {i for _, at in operands for i in at}
+        size, count = prod(values.shape(every)), prod(values.shape(axes))
+        if not held or not bound or prod(values.shape(held.union(every))) > _MOST_PRODUCTS:
+            return None
+        numerators = contract(operands, tuple(i for i in every if i in held))
+        numerators = numerators.reshape([values.sizes[sort_of(i)] if i in held else 1 for i in every])
+        numerators = np.broadcast_to(numerators, values.shape(every)).reshape(count, -1)
+        monomials = self.monomials(own, every).reshape(count, size // count, -1)
+        weight /= prod(values.shape(bound))
+        found = []
+        for rows, row in zip(monomials, numerators, strict=True):
+            examples, kinds = distinct(keys_of(rows))
+            require_within("terms", len(examples))
+            sums = np.zeros(len(examples), dtype=object)
+            np.add.at(sums, kinds, row)
+            found.append(
+                Polynomial(
+                    dict(
+                        zip(self.ring.powers(rows[examples]), map(weight.__mul__, sums.tolist()), strict=True)
+                    )
+                )
             )
-            tables[v] = list(map(Polynomial.of, cells))
-        written_out = instantiator(values.sizes, tables)
-        return [written_out(p, at) for at in placements(tuple(axes), values.sizes)]
+        return found
+
+
+def _over_one_denominator(entries: Sequence[Polynomial], shape: tuple[int, ...]) -> tuple[Any, int]:
+    integers, denominator = fmpq_mat(1, len(entries), [p.constant_term for p in entries]).numer_denom()
+    return np.array(list(map(int, integers.entries())), dtype=object).reshape(shape), int(denominator)
 
 
 def entry_numbers(shape: tuple[int, ...], is_symmetric: bool) -> Integers:

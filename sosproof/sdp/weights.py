@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sosproof.cores import one_core
 from sosproof.sdp.central_path import NEARLY, Iterate
 from sosproof.sdp.program import Floats, Residuals, Status
 from sosproof.sdp.row_program import WeightProgram
@@ -52,7 +53,8 @@ def _solved(
 ) -> WeightSolution:
     scaled, units, changes, worth = _scaled(program, typical)
     tolerance, status, iterations = tolerance or DEFAULT_TOLERANCE, None, 0
-    with np.errstate(all="ignore"):
+    # The steps alternate between NumPy's BLAS and SciPy's, whose idle threads would take each other's cores.
+    with one_core(), np.errstate(all="ignore"):
         point = Iterate.start(scaled)
         with suppress(np.linalg.LinAlgError):  # the last digits are out of reach, and this iterate stands
             while not (status := point.verdict(tolerance)) and iterations < (

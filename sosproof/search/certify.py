@@ -1,11 +1,12 @@
 """`sosproof.certify`: a certificate of the user's own, turned into kernel steps."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sosproof import kernel
 from sosproof.algebra import InputError, Polynomial, ProofError, Relation
 from sosproof.algebra.gram import Square
+from sosproof.algebra.gram_matrix import Gram
 from sosproof.algebra.parsing.scope import Declarations
 from sosproof.algebra.system import Reading, read
 from sosproof.kernel import Step
@@ -54,7 +55,7 @@ def certify(
     summands += [_summand(key, multiplier, reading) for key, multiplier in (multipliers or {}).items()]
     step = kernel.add(summands) if len(summands) != 1 else summands[0]
     if denominator is not None:
-        step = _divided(step, read_squares(denominator, reading.variables, "the denominator"), reading)
+        step = _divided(step, list(read_squares(denominator, reading.variables, "the denominator")), reading)
     elif not (goal.is_false and step.conclusion.is_false):
         _require_match(step, goal.polynomial, goal)
     if not step.conclusion.implies(goal):
@@ -62,8 +63,10 @@ def certify(
     return Proof(step, goal, reading.system)
 
 
-def _sum_of(squares: Sequence[Square], goal: Relation) -> Step:
-    return kernel.squares(showing_positivity(squares) if goal.kind == ">" else squares)
+def _sum_of(squares: Iterable[Square], goal: Relation) -> Step:
+    if goal.kind == ">":
+        return kernel.squares(showing_positivity(list(squares)))
+    return kernel.gram(squares) if isinstance(squares, Gram) else kernel.squares(squares)
 
 
 def _summand(key: Any, multiplier: Any, reading: Reading) -> Step:

@@ -1,21 +1,24 @@
 """Sums of squares as users hand them in: written out, listed, or as a basis with a Gram matrix."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from flint import fmpq, fmpq_mat
 
 from sosproof.algebra import Expression, InputError, Polynomial, ProofError, Variable, rational
 from sosproof.algebra.gram import Square
-from sosproof.algebra.parsing.scope import Scope
-from sosproof.algebra.parsing.vectors import parse_expressions
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.algebra.system import read
 from sosproof.kernel.messages import brief
 from sosproof.search.exact.ldl import factorise, squares_of_gram
 
+if TYPE_CHECKING:
+    from sosproof.search.exact.squares import Squares
 
-def read_squares(given: Any, variables: Sequence[Variable], place: str) -> list[Square]:
+
+def read_squares(given: Any, variables: Sequence[Variable], place: str) -> Squares:
     """`place` names the sum in messages. Raises ProofError if it is well formed but not a sum of squares."""
     if isinstance(given, Mapping):
         if unexpected := set(given) - {"squares", "basis", "gram"}:
@@ -25,9 +28,10 @@ def read_squares(given: Any, variables: Sequence[Variable], place: str) -> list[
         if (given.get("basis") is None) != (given.get("gram") is None):
             raise InputError(f"{place} needs both a basis and a Gram matrix")
         squares = [] if given.get("squares") is None else read_squares(given["squares"], variables, place)
-        if given.get("gram") is not None:
-            squares += _of_gram(_polynomials(given["basis"], variables), _matrix(given["gram"], place), place)
-        return squares
+        if given.get("gram") is None:
+            return squares
+        more = _of_gram(_polynomials(given["basis"], variables), _matrix(given["gram"], place), place)
+        return [*squares, *more] if squares else more
     if _is_list(given):
         pairs = [tuple(item) if _is_list(item) else (1, item) for item in given]
         if any(len(pair) != 2 for pair in pairs):
@@ -89,7 +93,9 @@ def _merged(squares: Iterable[Square]) -> Iterable[Square]:
     return ((weight, base) for base, weight in weights.items())
 
 
-def _of_gram(basis: list[Polynomial], rows: list[list[fmpq]], place: str) -> list[Square]:
+def _of_gram(basis: list[Polynomial], rows: list[list[fmpq]], place: str) -> Squares:
+    from sosproof.search.exact.squares import short_squares  # which loads NumPy
+
     size, subject = len(basis), f"the Gram matrix of {place}"
     if len(rows) != size or any(len(row) != size for row in rows):
         lengths = " or ".join(map(str, sorted({len(row) for row in rows})))
@@ -102,7 +108,7 @@ def _of_gram(basis: list[Polynomial], rows: list[list[fmpq]], place: str) -> lis
                     f"and {rows[j][i]} in row {j + 1}, column {i + 1}"
                 )
     gram = fmpq_mat(rows)
-    squares = squares_of_gram(gram, basis)
+    squares = short_squares(gram, basis) if size else []
     if squares is None:
         direction = fmpq_mat(size, 1, factorise(gram).negative_direction or [])
         direction = fmpq_mat(direction.numer_denom()[0])
@@ -121,6 +127,9 @@ def _is_list(value: Any) -> bool:
 
 def _polynomials(given: Any, variables: Sequence[Variable]) -> list[Polynomial]:
     if isinstance(given, str):
+        from sosproof.algebra.parsing.scope import Scope
+        from sosproof.algebra.parsing.vectors import parse_expressions
+
         return [term.polynomial() for term in parse_expressions(given, Scope(variables))]
     if not _is_list(given):
         raise InputError(f"a basis is a list of polynomials, not {given!r:.80}")

@@ -112,3 +112,16 @@ def test_a_rejection_says_why(claim, parts, message):
 def test_a_malformed_certificate_is_bad_input(parts, message):
     with pytest.raises(InputError, match=message):
         certify("x^2 + y^2 >= 2x*y", **parts)
+
+
+@pytest.mark.parametrize("relation", [">=", ">"])
+def test_a_large_gram_matrix_is_checked_whole(relation):
+    order = 24
+    basis = [*(f"x{k}" for k in range(order - 1)), "1"]
+    gram = [[1000 * min(i + 1, j + 1) + (i == j) for j in range(order)] for i in range(order)]
+    terms = (f"{gram[i][j]}*{a}*{b}" for i, a in enumerate(basis) for j, b in enumerate(basis))
+    claim = f"{' + '.join(terms)} {relation} 0"
+    assert certify(claim, basis=basis, gram=gram).degree == 2
+    gram[3][3] -= 900
+    with pytest.raises(ProofError, match="not positive semidefinite"):
+        certify(claim, basis=basis, gram=gram)
