@@ -31,7 +31,7 @@ from threadpoolctl import threadpool_limits
 from sosproof.cores import THREAD_VARIABLES
 
 FEATURES = searching.FEATURES | proofs.FEATURES | fitting.FEATURES
-MOST_INPUTS, ENOUGH_SECONDS = 3, 1.0  # a row takes no further input once it has run that long
+MOST_INPUTS, ENOUGH_SECONDS = 3, 0.5  # a row takes no further input once it has run that long
 Clock = Callable[[], float]
 
 
@@ -61,6 +61,7 @@ def cpu_time() -> float:
 
 def timed(clock: Clock, work: Callable[[], Any]) -> tuple[float, Any]:
     gc.collect()
+    gc.freeze()  # so that no row pays for what the earlier ones left
     start, answer = clock(), work()
     return clock() - start, answer
 

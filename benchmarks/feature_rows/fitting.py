@@ -86,7 +86,7 @@ def fit(make: Callable[..., Fit], draw: Draw) -> Case:
 
 def certificate(make: Callable[..., Fit], draw: Draw) -> Case:
     """The fit, and then its exact certificate."""
-    estimator, data, peer, command = make(draw, *draw.size((60, 3), (500, 5)))
+    estimator, data, peer, command = make(draw, *draw.size((60, 3), (300, 4)))
     command = command and [*command, draw.table(np.column_stack(data)), "--proof", draw.file("proof.json")]
     return Case(
         _shape(data[0]), _scikit_learn(peer, *data), lambda: estimator.fit(*data).certificate_, command
