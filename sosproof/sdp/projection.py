@@ -21,11 +21,12 @@ from sosproof.sdp.program import Cones, Floats, Integers, triangle
 _VANISHING = 1e-7  # of a moment matrix, beside the sizes of its terms; a descent gives about 8 digits
 _DISTINCT = 1e-4  # the least singular value of points that count as different
 # The margin that is aimed at, beside a typical eigenvalue. A wide one is reached sooner, if it is there.
-_FIRST_AIM, _SHRINKING, _ENOUGH = 0.02, 0.92, 0.02
-_RELAXATION, _MOST_STEPS = 1.6, 160
-_HOPELESS = 0.5  # how far the nearest solution is shown to be, beside the length of the shortest guess
+_FIRST_AIM, _SHRINKING, _LEAST_AIM = 0.02, 0.92, 1e-5
+_ENOUGH = 0.02  # of the aim
+_RELAXATION, _MOST_STEPS, _STEPS_SPARED = 1.6, 160, 80  # the last by a solver's answer as the start
+_HOPELESS = 2  # how far the nearest solution is shown to be, beside the length of the shortest guess
 _ROUGH, _FINE = 0.02, 1e-12  # errors: beside the margin in a step, and beside the solution in the last
-_RIDGE, _MOST_CG_STEPS = 1e-13, 200
+_RIDGE, _MOST_CG_STEPS, _MOST_STALLS = 1e-13, 200, 3
 
 
 def seconds_to_project(blocks: dict[int, int]) -> float:
@@ -100,7 +101,7 @@ def _ranges(matrix: sparse.csr_array, cones: Cones, points: Floats) -> list[_Ran
 
 
 class _AffineSpace:
-    """The y with `matrix.T @ y == target` and `pins.T @ y == pinned`.
+    """The y with `matrix.T @ y == target` and given values of `pins.T @ y`.
 
     The first equations have a direct solve, so only the second take conjugate gradients.
     """
@@ -109,16 +110,22 @@ class _AffineSpace:
         self._matrix, self._normal, self._pins = matrix, normal, sparse.csr_array(pins)
         self._overlap = overlap = sparse.csr_array(matrix.T @ self._pins)
         inner, back = sparse.csr_array(self._pins.T @ self._pins), sparse.csr_array(overlap.T)
-        self._forces = np.zeros(pins.shape[1])
+        self._forces, self.stalls = np.zeros(pins.shape[1]), 0
         self._schur = LinearOperator(
             inner.shape, lambda a: inner @ a + _RIDGE * a - back @ normal.solve(overlap @ a), dtype=float
         )
 
-    def nearest(self, y: Floats, target: Floats, error: float, pinned: Floats | None = None) -> Floats:
-        """`pinned` is a vector whose values are to be kept; without it they are 0."""
+    def pinned(self, y: Floats) -> Floats:
+        return np.asarray(self._pins.T @ y)
+
+    def nearest(self, y: Floats, target: Floats, error: float, like: Floats | None = None) -> Floats:
+        """What is pinned is 0, or else as it is in `like`."""
         shift = self._normal.solve(target - self._matrix.T @ y)
-        wrong = self._pins.T @ (y if pinned is None else y - pinned) + self._overlap.T @ shift
-        self._forces = cg(self._schur, wrong, self._forces, rtol=0, atol=error, maxiter=_MOST_CG_STEPS)[0]
+        wrong = self.pinned(y if like is None else y - like) + self._overlap.T @ shift
+        self._forces, stalled = cg(
+            self._schur, wrong, self._forces, rtol=0, atol=error, maxiter=_MOST_CG_STEPS
+        )
+        self.stalls += bool(stalled)
         shift += self._normal.solve(self._overlap @ self._forces)
         return np.asarray(y + self._matrix @ shift - self._pins @ self._forces)
 
@@ -144,15 +151,19 @@ class OptimalFace:
         columns = sparse.hstack([pins(own, self.cones.rows) for own in self._ranges])
         return _AffineSpace(self.matrix, self._normal, columns)
 
-    def inside(self, target: Floats, check: Callable[[], None]) -> Floats | None:
+    def inside(self, target: Floats, check: Callable[[], None], start: Floats | None = None) -> Floats | None:
         """A dual that is definite on the face, for a target that vanishes at the points, if one is found."""
         space, cone, free = self._pinning(_Ranges.images), ConeProjection(self.cones), self.cones.zero
         if not (length := float(np.linalg.norm(self.matrix @ self._normal.solve(target)))):
             return None
-        w = shadow = space.nearest(np.zeros(self.cones.rows), target, _ROUGH**3 * length)
+        first = np.zeros(self.cones.rows) if start is None else start
+        w = shadow = space.nearest(first, target, _ROUGH**3 * length)
+        if np.linalg.norm(space.pinned(w)) > _ROUGH**2 * length:  # the equations alone rule the points out
+            return None
         typical = length / np.sqrt(self._identity.sum())
-        lifted, aim = 10 * length * self._on_range, _FIRST_AIM * typical
-        for _ in range(_MOST_STEPS):
+        lifted, spared = 10 * length * self._on_range, 0 if start is None else _STEPS_SPARED
+        for step in range(spared, _MOST_STEPS):
+            aim = typical * max(_FIRST_AIM * _SHRINKING**step, _LEAST_AIM)
             check()
             moved = w + lifted - aim * self._identity
             push = cone(moved) - moved
@@ -165,10 +176,9 @@ class OptimalFace:
                     return y
             # The push is PSD, so it has a positive product with each solution; y can gain only along `drift`.
             drift = (y - shadow) / 2
-            if -push @ y > _HOPELESS * length * np.linalg.norm(drift):
+            if -push @ y > _HOPELESS * length * np.linalg.norm(drift) or space.stalls > _MOST_STALLS:
                 return None
             w, shadow = w + _RELAXATION * (y - w - push), shadow + _RELAXATION * drift
-            aim *= _SHRINKING
         return None
 
     def _is_definite(self, y: Floats) -> bool:

@@ -27,6 +27,7 @@ from sosproof.search.exact.lattice import (
 from sosproof.search.exact.points import Point
 
 _LARGEST_LATTICE = 130  # LLL takes about a second at this order
+FAINT = 1e-7  # the noise in an eigenvalue of a solver's moments, whose mean is 1
 _BY_CHANCE = -2  # the logarithm of the chance at which a simple vector near a subspace counts as in it
 
 
@@ -152,3 +153,17 @@ def _short_under(penalties: Floats) -> IntegerRows:
 def _description_length(vector: IntegerRows) -> float:
     entries = [abs(entry) for entry in vector if entry]
     return log(comb(len(vector), len(entries))) + sum(log(2 * entry) for entry in entries)
+
+
+def widest_gap(spectra: Sequence[Floats]) -> tuple[float, float] | None:
+    """The level that parts the noise from the range, and the error of that range; None if all is noise."""
+    sizes = np.sort(np.concatenate([[0], *spectra]).clip(min=FAINT))
+    if sizes[-1] < 1e3 * FAINT:
+        return None
+    below = int(np.argmax(sizes[1:] / sizes[:-1]))
+    return sizes[below], (sizes[below] / sizes[below + 1]) ** 0.5
+
+
+def most_across(vectors: Floats, error: float) -> list[IntegerRows]:
+    """A range is usually known far better than its error says, and then longer vectors show."""
+    return max((vectors_across(vectors, error**power) for power in (1, 1.5, 2)), key=len)

@@ -16,7 +16,7 @@ from sosproof.moments.parts import Block, Condition, Products
 from sosproof.sdp import Solution
 from sosproof.sdp.choice import is_first_order
 from sosproof.sdp.program import Floats
-from sosproof.search.certificate.faces import vanishing_part, vectors_across
+from sosproof.search.certificate.faces import FAINT, most_across, vanishing_part, widest_gap
 from sosproof.search.certificate.interior import Interior
 from sosproof.search.certificate.margin import rounded
 from sosproof.search.certificate.relaxation import Certificate, Relaxation
@@ -25,7 +25,6 @@ from sosproof.search.run.budget import Budget
 # More digits are asked for only while the sign of the margin is unclear; of SCS, in so many steps each.
 _TOLERANCES, _STEPS = (1e-3, 1e-5, 1e-7), 1500
 _MARGINS = (30, 1e3, 1e5)  # to ask of a solver, as multiples of what its last solution lacked
-_NOISE = 1e-7  # of an eigenvalue of the moments, whose mean is 1
 
 
 @dataclass
@@ -133,15 +132,13 @@ class SparseFace:
         if not trace.any() or self._is_first_order(program):
             return None
         solution = sdp.solve(program, self.budget.solver, time_limit=self.budget.remaining / 2)
-        if not solution.has_point or abs(1 - solution.y[program.cones.zero]) > 10 * _NOISE:
+        if not solution.has_point or abs(1 - solution.y[program.cones.zero]) > 10 * FAINT:
             return None
         moments = solution.slack[places]
         spectra = list(map(_spectrum, assembly.parts, (moments[rows] for rows in assembly.rows)))
-        sizes = np.sort(np.concatenate([[0], *(values for values, _ in spectra)]).clip(min=_NOISE))
-        if sizes[-1] < 1e3 * _NOISE:
+        if (widest := widest_gap([values for values, _ in spectra])) is None:
             return None
-        below = int(np.argmax(sizes[1:] / sizes[:-1]))  # the widest gap parts the noise from the range
-        level, error = sizes[below], (sizes[below] / sizes[below + 1]) ** 0.5
+        level, error = widest
         parts: list[Condition] = []
         for part, (values, vectors) in zip(assembly.parts, spectra, strict=True):
             if not (values > level).any():
@@ -149,10 +146,8 @@ class SparseFace:
             elif isinstance(part, Products) and values.min() <= level:
                 parts.append(part.restricted(np.flatnonzero(values <= level).tolist()))
             elif isinstance(part, Block) and values.min() <= level:
-                # The range is usually known far better than the error says, and then longer vectors show.
-                guesses = (vectors_across(vectors[:, values > level], error**power) for power in (1, 1.5, 2))
-                if kept := max(guesses, key=len):
-                    parts.append(part.combined([list(map(fmpq, vector)) for vector in kept]))
+                kept = most_across(vectors[:, values > level], error)
+                parts += [part.combined([list(map(fmpq, vector)) for vector in kept])] if kept else []
         smaller = replace(self, compiled=self.compiled.with_parts(parts).pruned(), start=None)
         return smaller if smaller.compiled.size.rows < self.compiled.size.rows else None
 

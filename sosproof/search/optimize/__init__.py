@@ -1,20 +1,24 @@
 """`sosproof.minimize` and `sosproof.maximize`."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable
 from dataclasses import fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sosproof.algebra import FALSE, InputError, Polynomial, Relation
 from sosproof.algebra.allowance import time_allowance
 from sosproof.algebra.errors import OutOfTime
-from sosproof.algebra.parsing.scope import Declarations
 from sosproof.algebra.system import ConstraintSystem, Reading, read
 from sosproof.proof import Proof
 from sosproof.search.minimize_result import Findings, Optimum, Reply
 from sosproof.search.run import worker
 from sosproof.search.run.budget import READING, TIME_IS_UP
 from sosproof.search.run.options import checked_options
+
+if TYPE_CHECKING:
+    from sosproof.algebra.parsing.scope import Declarations
 
 
 def minimize(

@@ -25,12 +25,13 @@ from sosproof.search.exact.numbers import as_float, as_floats, exact_floats, rou
 from sosproof.search.exact.points import Point
 from sosproof.search.optimize.atoms import atoms_of, gaussian_points, pseudo_mean
 from sosproof.search.optimize.bracket import Bracket
-from sosproof.search.optimize.relaxations import Hierarchy, Rung
+from sosproof.search.optimize.from_points import project
+from sosproof.search.optimize.relaxations import COSTLY, Hierarchy, Rung
 from sosproof.search.run.budget import Budget, OutOfTime
 
 _MOST_STALLS = 3  # relaxations in a row that gain nothing, after which the other methods have their turn
-_COSTLY = 0.3  # the estimate in seconds from which a relaxation is worth preparing for
 _TIGHT = fmpq(1, 10**4)  # of the objective's unit; a gap so small is the solver's error
+_CLIQUES_IN_AN_ERROR = 100
 _ZOOMS = (1, 1 / 20, 1 / 400)  # each gives a solver some two more digits at a single minimiser
 _LEAST_TERM = 1e-11  # a zoom shrinks the terms of top degree, and the margin must stay above rounding error
 _ACCURACIES = (1e-9, 1e-4)  # the range of what is asked of a solver
@@ -48,7 +49,7 @@ def climb(bracket: Bracket, hierarchy: Hierarchy, effort: float, budget: Budget)
     for rung in hierarchy.within(effort):
         before = bracket.bound
         # A cheap one is solved even so, since it can show optimal points that no descent found.
-        if bracket.is_closed and rung.cost > _COSTLY:
+        if bracket.is_closed and rung.cost > COSTLY:
             return
         try:
             yield (climbed := _climbed(bracket, rung, budget))
@@ -63,17 +64,15 @@ def climb(bracket: Bracket, hierarchy: Hierarchy, effort: float, budget: Budget)
 
 
 def _climbed(bracket: Bracket, rung: Rung, budget: Budget) -> Climbed:
-    if not bracket.facts and not bracket.is_small and certify_best_point(bracket, rung, budget):
-        return Climbed(rung)
-    if not bracket.facts and (rung.cost > 3 * _COSTLY or not bracket.is_small):
+    if not bracket.facts and (rung.cost > 3 * COSTLY or not bracket.is_small):
         # The better the centre, the quicker the solve.
         bracket.candidates.explore(int(min(30, 4 * rung.cost)) * bracket.is_small, budget)
         rung = rung.in_frame(rung.scaled.around_best_point(1)) if bracket.best else rung
     level, is_accurate = _solve(bracket, rung, budget)
     if not bracket.is_closed and (guessed := _guessed(bracket, rung)):
         rung, (level, is_accurate) = guessed, _solve(bracket, guessed, budget)
-    best, level_if_accurate = bracket.best, level if is_accurate else None
-    if best is None or level is None or best.value - level > _TIGHT * rung.scaled.unit:
+    level_if_accurate = level if is_accurate else None
+    if level is None or not _is_tight(bracket, rung, level):
         return Climbed(rung, level_if_accurate)
     if not bracket.is_closed and not certify_best_point(bracket, rung, budget):
         for zoom in _ZOOMS if bracket.is_small else _ZOOMS[:1]:
@@ -87,6 +86,12 @@ def _climbed(bracket: Bracket, rung: Rung, budget: Budget) -> Climbed:
         True,
         "the rest of the gap is within the solver's error" * (not bracket.is_small),
     )
+
+
+def _is_tight(bracket: Bracket, rung: Rung, level: fmpq) -> bool:
+    """A solver's error grows with the number of cliques."""
+    error = _TIGHT * rung.scaled.unit * max(1, len(rung.cliques) // _CLIQUES_IN_AN_ERROR)
+    return bracket.best is not None and bracket.best.value - level <= error
 
 
 def _guessed(bracket: Bracket, rung: Rung) -> Rung | None:
@@ -144,8 +149,7 @@ def _solve(bracket: Bracket, rung: Rung, budget: Budget) -> tuple[fmpq | None, b
     slack = bracket.slack_at(bracket.best.value if bracket.best else scaled.offset + scaled.unit)
     accuracy = float(np.clip(as_float(slack / scaled.unit / 100), *_ACCURACIES))
     try:
-        whole = rung.compiled
-        compiled = whole.split()
+        whole, compiled = rung.compiled, rung.split
         E = compiled.read(
             sdp.solve(compiled.conic, budget.solver, accuracy, max(1e-3, 0.6 * budget.remaining))
         )
@@ -158,6 +162,9 @@ def _solve(bracket: Bracket, rung: Rung, budget: Budget) -> tuple[fmpq | None, b
     level = scaled.offset + scaled.unit * rational(E.dual_value)
     columns, is_kept = compiled.index.find(whole.index.monomials)  # term sparsity makes the other moments 0
     _round(bracket, PseudoDistribution(whole, np.where(is_kept, E.moments[columns], 0)), rung, level, budget)
+    is_large = rung.cost > COSTLY or not bracket.is_small
+    if is_large and _is_tight(bracket, rung, level) and not bracket.is_closed:
+        project(bracket, rung, budget, E.solution)
     if bracket.improves(level - bracket.slack_at(level) / 2) and not bracket.is_closed:
         relaxation = ProgramRelaxation(compiled, None, start=E.solution, settings={"tolerance": accuracy})
         if proved := at_level(relaxation, budget):

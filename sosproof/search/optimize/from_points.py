@@ -5,6 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from sosproof.moments import BeyondDegree, ProgramTooLarge
+from sosproof.sdp import Solution
 from sosproof.sdp.projection import seconds_to_project
 from sosproof.search.certificate.find import find
 from sosproof.search.certificate.program import ProgramRelaxation
@@ -12,44 +13,78 @@ from sosproof.search.certificate.relaxation import Optima
 from sosproof.search.exact.numbers import as_floats
 from sosproof.search.exact.points import Point
 from sosproof.search.optimize.bracket import Bracket
-from sosproof.search.optimize.relaxations import Rung
+from sosproof.search.optimize.relaxations import COSTLY, Hierarchy, Rung, Shape
 from sosproof.search.run.budget import Budget, OutOfTime
 
 _MOST_POINTS = 16  # more are likely to lie on a curve, whose face they would not span
 _SHARE_OF_SLACK = 20  # so the bound has a digit to spare
-_SEARCH = 0.2  # of the time of a projection, which is lost if a lower point is missed
+_SEARCHES = (0.2, 0.6, 1.0)  # beside the time of a projection, which is lost if a lower point is missed
+# With fewer atoms a solver is as quick, and its proofs shorter. With more, no search finds the least point.
+_FEWEST_ATOMS, _MOST_ATOMS = 12, 200
+_HEAD_START, _SHARE_OF_TIME = 100, 3 / 4  # over the other methods, which rarely succeed where this one would
 
 
-def projection_cost(rung: Rung) -> float:
+class FromPoints:
+    """It climbs ahead of the solvers, but after failing on a costly rung it waits for them to try that."""
+
+    def __init__(self, bracket: Bracket, solved: Hierarchy) -> None:
+        self.bracket, self._solved, self._own = bracket, solved, solved.costing(_seconds)
+        self._failed: Shape | None = None
+
+    def advance(self, effort: float, budget: Budget) -> bool:
+        """Whether it closed the gap. The points are then all the optimal ones."""
+        bracket, atoms = self.bracket, len(self.bracket.atoms)
+        if (
+            bracket.is_closed
+            or budget.solver
+            or atoms > _MOST_ATOMS
+            or (self._failed and not self._solved.has_taken(self._failed))
+        ):
+            return False
+        for rung in self._own.within(_HEAD_START * effort) if self._solved.last else ():
+            if not self._solved.has_taken(rung.shape) and (atoms >= _FEWEST_ATOMS or rung.cost > COSTLY):
+                with suppress(ProgramTooLarge, BeyondDegree, OutOfTime):
+                    _search_and_project(bracket, rung, budget.share(_SHARE_OF_TIME))
+                if bracket.is_closed:
+                    return True
+            if rung.cost > COSTLY:
+                self._failed = rung.shape
+                break
+        return False
+
+
+def _seconds(rung: Rung) -> float:
     return seconds_to_project(rung.program.size.blocks)
 
 
-def prove_from_points(bracket: Bracket, rung: Rung, budget: Budget) -> None:
-    """A failure may be the search's, so it is tried again for as long as more search finds other points."""
-    seconds, tried = _SEARCH * projection_cost(rung), None
-    with suppress(ProgramTooLarge, BeyondDegree, OutOfTime):
-        budget = budget.share(3 / 4)
-        while not bracket.is_closed:
-            bracket.candidates.explore_widely(seconds, budget)
-            found = [c.x.round(6).tolist() for c in bracket.lowest]
-            if not 0 < len(found) <= _MOST_POINTS or found == tried:
-                return
-            budget.report(f"{rung}, from the best point")
-            _project(bracket, rung, budget)
-            seconds, tried = 3 * seconds, found
+def _search_and_project(bracket: Bracket, rung: Rung, budget: Budget) -> None:
+    """A failure may be the search's, so it is tried again if a longer search finds other points."""
+    tried = None
+    for share in _SEARCHES:
+        bracket.candidates.explore_widely(share * _seconds(rung), budget)
+        found = [c.x.round(6).tolist() for c in bracket.lowest]
+        if not found or found == tried:
+            return
+        budget.report(f"{rung}, from the best point")
+        project(bracket, rung, budget)
+        if bracket.is_closed:
+            return
+        tried = found
 
 
-def _project(bracket: Bracket, rung: Rung, budget: Budget) -> None:
+def project(bracket: Bracket, rung: Rung, budget: Budget, start: Solution | None = None) -> None:
+    """Prove the best value, or nearly. A solver's `start` is usually inside the face already."""
     scaled, lowest = rung.scaled, bracket.lowest
+    if not 0 < len(lowest) <= _MOST_POINTS:
+        return
     value, points = lowest[0].value, [scaled.coordinates(c.point) for c in lowest]
     is_exact = all(c.is_simple and c.value == value for c in lowest)
-    compiled = rung.compiled.split()
     gap = bracket.slack_at(value) / _SHARE_OF_SLACK
     optima = Optima(
         np.array(list(map(as_floats, points))), (value - scaled.offset) / scaled.unit, gap / scaled.unit
     )
     zeros = [Point(dict(zip(scaled.variables, point, strict=True))) for point in points if is_exact]
-    relaxation = ProgramRelaxation(compiled, None, optima=optima, zeros=zeros)
+    relaxation = ProgramRelaxation(rung.split, None, optima=optima, start=start, zeros=zeros)
     if found := find(relaxation, budget):
         bound = scaled.offset + scaled.unit * found.level
         step = relaxation.completed(relaxation.split(found.pieces)[0], scaled.objective - found.level)

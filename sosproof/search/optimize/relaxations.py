@@ -17,6 +17,8 @@ from sosproof.moments.sparsity import worthwhile_cliques
 from sosproof.search.optimize.scaling import ScaledProblem
 from sosproof.search.prover.ladder import MOST_EXTRA_DEGREE
 
+COSTLY = 0.3  # the estimate in seconds from which a relaxation is worth preparing for
+
 
 class Shape(NamedTuple):
     degree: int
@@ -49,6 +51,10 @@ class Rung:
     def compiled(self) -> CompiledProgram:
         return self.program.compile().pruned()
 
+    @cached_property
+    def split(self) -> CompiledProgram:
+        return self.compiled.split()
+
     def in_frame(self, frame: Frame) -> Rung:
         scaled = self.scaled.in_frame(frame)
         names = dict(zip(self.scaled.variables, scaled.variables, strict=True))
@@ -75,6 +81,8 @@ class Hierarchy:
         needed = max(2, *(p.total_degree for p in (scaled.objective, *polynomials)))
         first = needed + needed % self.step
         self.last = first + MOST_EXTRA_DEGREE if max_degree is None else max_degree
+        if not polynomials:  # nothing could cancel the squares of a higher degree
+            self.last = min(self.last, first)
         self.cliques = worthwhile_cliques(scaled.variables, scaled.objective, polynomials)
         is_dense = len(self.cliques) == 1
         self._rungs: dict[Shape, Rung] = {}
@@ -88,6 +96,9 @@ class Hierarchy:
         twin.cost, twin.waiting, twin.taken = cost, dict(self.waiting), list(self.taken)
         return twin
 
+    def has_taken(self, shape: Shape) -> bool:
+        return any(taken.covers(shape) for taken in self.taken)
+
     def within(self, effort: float) -> Iterator[Rung]:
         """Those not yet taken that cost no more than this; the first whatever it costs."""
         while True:
@@ -97,9 +108,7 @@ class Hierarchy:
                     self.waiting[shape] = self._rungs.setdefault(shape, Rung(shape, cliques, self.scaled))
             self._next = []
             self.waiting = {
-                s: r
-                for s, r in self.waiting.items()
-                if s.degree <= self.last and not any(t.covers(s) for t in self.taken)
+                s: r for s, r in self.waiting.items() if s.degree <= self.last and not self.has_taken(s)
             }
             cheapest = min(self.waiting.values(), key=self.cost, default=None)
             if cheapest is None or (self.taken and self.cost(cheapest) > effort):

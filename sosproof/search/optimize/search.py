@@ -17,7 +17,7 @@ from sosproof.search.minimize_result import Reply
 from sosproof.search.optimize.aiming import Aim, Provers, advance, aims
 from sosproof.search.optimize.bracket import Bracket
 from sosproof.search.optimize.climbing import Climbed, certify_best_point, climb
-from sosproof.search.optimize.from_points import projection_cost, prove_from_points
+from sosproof.search.optimize.from_points import FromPoints
 from sosproof.search.optimize.relaxations import Hierarchy
 from sosproof.search.optimize.scaling import ScaledProblem, around_box
 from sosproof.search.points.curves import escaping_curve
@@ -28,7 +28,6 @@ from sosproof.search.run.budget import Budget, OutOfTime
 
 _EFFORT_FOR_EXACTNESS, _SECONDS_FOR_EXACTNESS = 0.6, 8.0  # once the bound is within the tolerance
 _HEAD_START = 10  # of relaxations over the general prover, on a finite set, where they end up tight
-_HEAD_START_FROM_POINTS, _MANY_ATOMS, _COSTLY = 100, 12, 0.3
 _CHEAP = 0.05  # the estimate in seconds of a relaxation that the prover can match in its first turn
 _EFFORT_FOR_RUNAWAY, _RUNAWAY = 0.15, 1e9  # by then every cheap relaxation has failed to bound it
 
@@ -67,19 +66,14 @@ def _narrowed(bracket: Bracket, budget: Budget) -> Reply:
     """Curves, relaxations, the prover and descents take turns, each time with more effort."""
     candidates, cap = bracket.candidates, bracket.context.options.max_degree
     hierarchy, below = _hierarchy(bracket, bracket.facts), None
-    projected = hierarchy.costing(projection_cost)
+    from_points = FromPoints(bracket, hierarchy)
     climbed: list[Climbed] = []
     provers: Provers = {}
     reason = ""
     for turn, effort in enumerate(efforts(budget)):
-        for rung in projected.within(_HEAD_START_FROM_POINTS * effort) if budget.solver is None else ():
-            if len(bracket.atoms) >= _MANY_ATOMS or rung.cost > _COSTLY:
-                prove_from_points(bracket, rung, budget)
-            if bracket.is_closed:
-                break
         if bracket.bound is None and (curve := escaping_curve(candidates, budget, turn == 1)):
             return replace(bracket.findings(), curve=bracket.named(curve, "0"))
-        if not bracket.is_closed or len(bracket.atoms) < _MANY_ATOMS:
+        if not from_points.advance(effort, budget):
             climbed += climb(bracket, hierarchy, effort, budget)
         if all(candidates.is_discrete) and not bracket.is_closed:
             climbed += climb(bracket, hierarchy, _HEAD_START * effort, budget)

@@ -11,6 +11,7 @@ from flint import fmpq
 from sosproof.algebra import Atom, Call, Polynomial, Relation, rational
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.moments.frame import Frame, moved_by
+from sosproof.moments.reduction import Reduction
 from sosproof.sdp.program import Floats
 from sosproof.search.exact.numbers import as_float, as_floats, exact_floats, is_no_accident, roundings
 from sosproof.search.points.explorer import Explorer, grid
@@ -135,7 +136,11 @@ class Candidates(Explorer):
         """A constraint in one variable counts only through the box."""
         joint = [r for r in self.relations if len(r.polynomial.atoms) > 1]
         constraints = Landscape([r.polynomial for r in joint], self.atoms)
-        return Swarm(self.slope, constraints, sum(r.kind == "==" for r in joint), self.low, self.high)
+        # Without the powers that two values make needless, it is least on the box at a corner.
+        own = (r.polynomial for r in self.relations if r.kind == "==" and len(r.polynomial.atoms) == 1)
+        objective = Reduction(own).remainder(self.objective) if any(self.is_discrete) else self.objective
+        slope = self.slope if objective == self.objective else Landscape([objective], self.atoms)
+        return Swarm(slope, constraints, sum(r.kind == "==" for r in joint), self.low, self.high)
 
     def refine(self, x: Floats, budget: Budget) -> None:
         budget.check()

@@ -3,9 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from sosproof.moments.batch import distinct, keys_of
 from sosproof.sdp.program import Floats, Integers
 
 _MANY_TERMS, _FEW_TERMS = 6, 100  # for each variable, and in all: from there on, halving them saves time
@@ -52,6 +50,10 @@ class Slopes:
         self.variables = monomials.variables if self._halves is None else monomials.variables[self._halves]
 
     def _halved(self, terms: Monomials, owners: Integers, coefficients: Floats) -> tuple[Monomials, Integers]:
+        from scipy import sparse
+
+        from sosproof.moments.batch import distinct, keys_of
+
         reached = np.cumsum(terms.powers, axis=1)
         first = np.clip(reached[:, -1:] // 2 - (reached - terms.powers), 0, terms.powers)
         both = Monomials(np.tile(terms.variables, (2, 1)), np.vstack([first, terms.powers - first]))
