@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import fmpq
 
-from sosproof.algebra.atoms import Average, Variable
+from sosproof.algebra.atoms import Atom, Average, Variable
 from sosproof.algebra.bounds import current_limits, require_within
 from sosproof.algebra.errors import InputError
 from sosproof.algebra.functions import calls_in
@@ -59,7 +59,7 @@ def every_value(p: Polynomial, point: Mapping[str, Any]) -> list[fmpq]:
 
 def _at_numbers(p: Polynomial, point: Mapping[str, Any]) -> fmpq | None:
     """The quick way, where all atoms are real variables with short rational values. Else None."""
-    values = {}
+    values: dict[Atom, fmpq] = {}
     for atom in p.atoms:
         if (
             type(atom) is not Variable
