@@ -13,6 +13,7 @@ from functools import lru_cache
 from typing import Any
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_SECONDS_TO_WATCH = 0.1  # the system counts busy time in hundredths
 _granted: ContextVar[int | None] = ContextVar("cores", default=None)
 _changes, _changing = list[Any](), threading.Lock()
 
@@ -41,11 +42,14 @@ def granting(cores: int) -> Iterator[None]:
 
 @contextmanager
 def all_cores() -> Iterator[int]:
-    """Let FLINT, and each BLAS that is already loaded, use all the allowed cores. Gives their number."""
+    """Let FLINT, and each BLAS that is already loaded, use the allowed cores that are idle.
+
+    It gives their number. Finding it takes a tenth of a second, so this is for work of seconds.
+    """
     import flint  # the caller starts its worker before it loads any library
 
     cores, before = allowed_cores(), flint.ctx.threads
-    if cores == 1:
+    if cores == 1 or (cores := min(cores, _idle_cores())) == 1:
         yield cores
         return
     flint.ctx.threads = cores
@@ -54,6 +58,15 @@ def all_cores() -> Iterator[int]:
             yield cores
     finally:
         flint.ctx.threads = before
+
+
+def _idle_cores() -> int:
+    """BLAS's threads spin as they wait, so on cores that are busy `eigh` takes ten times as long."""
+    import psutil
+
+    return max(
+        1, round(int(psutil.cpu_count() or 1) * (1 - float(psutil.cpu_percent(_SECONDS_TO_WATCH)) / 100))
+    )
 
 
 @contextmanager

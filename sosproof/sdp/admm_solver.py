@@ -17,10 +17,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import psutil
 from scipy import sparse
 
-from sosproof.cores import all_cores, allowed_cores, granting, one_core
+from sosproof.cores import all_cores, allowed_cores, one_core
 from sosproof.sdp.anderson import Anderson
 from sosproof.sdp.cone_projection import ConeProjection
 from sosproof.sdp.equilibration import RowScaling
@@ -34,7 +33,6 @@ _FAR, _RAY_TOLERANCE = 100, 1e-8  # an x this many times b, or a y this many tim
 _CANCELLING = 50  # the terms of a sum of errors have both signs, so their sizes may add up to this much more
 _FIRST_REBALANCING, _REBALANCING_GROWTH = 20, 2  # at this step, and at each such multiple of the last
 _ORDER_FOR_ALL_CORES, _ENTRIES_FOR_ALL_CORES = 600, 30_000  # of one block, and of all the blocks
-_SECONDS_TO_WATCH = 0.1  # how busy the cores are; ten ticks of the system's clock
 
 # The penalty. All of these were chosen on random programs of a dozen shapes, where the optimum is flat.
 _FIRST_SHARE = 0.1  # of the ratio of cost to constant, since a slack of low rank outgrows the constant
@@ -64,9 +62,7 @@ def _cores_for(cones: Cones) -> Iterator[Executor | None]:
     """BLAS's threads for a large block, and a pool for many small ones."""
     with one_core():
         if (cores := allowed_cores()) > 1 and max(cones.psd, default=0) >= _ORDER_FOR_ALL_CORES:
-            # BLAS's threads spin as they wait, so on cores that are busy `eigh` takes ten times as long.
-            idle = round((psutil.cpu_count() or 1) * (1 - psutil.cpu_percent(_SECONDS_TO_WATCH) / 100))
-            with granting(max(1, min(cores, idle))), all_cores():
+            with all_cores():
                 yield None
         elif cores > 1 and sum(order**2 for order in cones.psd) >= _ENTRIES_FOR_ALL_CORES:
             with ThreadPoolExecutor(cores) as threads:

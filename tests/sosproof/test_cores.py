@@ -13,8 +13,10 @@ from sosproof.cores import THREAD_VARIABLES, all_cores, allowed_cores, granting,
 from sosproof.search.run.worker import run
 
 PROBE = """
-import flint, numpy, threadpoolctl
+import flint, numpy, psutil, threadpoolctl
 from sosproof.cores import all_cores
+
+psutil.cpu_count, psutil.cpu_percent = lambda: 4, lambda seconds: 0
 
 def threads():
     pools = threadpoolctl.threadpool_info()
@@ -35,6 +37,8 @@ def four_cores(monkeypatch):
     for name in THREAD_VARIABLES:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4), raising=False)
+    monkeypatch.setattr("psutil.cpu_count", lambda: 4)
+    monkeypatch.setattr("psutil.cpu_percent", lambda seconds: 0)
     with threadpool_limits(4):
         yield
 
@@ -48,6 +52,13 @@ def test_each_of_the_callers_limits_counts(four_cores, monkeypatch):
         assert cores == flint.ctx.threads == 2
     with granting(1), all_cores() as cores:
         assert cores == flint.ctx.threads == 1
+
+
+@pytest.mark.parametrize(("busy", "expected"), [(0, 4), (50, 2), (100, 1)])
+def test_busy_cores_are_left_alone(four_cores, monkeypatch, busy, expected):
+    monkeypatch.setattr("psutil.cpu_percent", lambda seconds: busy)
+    with all_cores() as cores:
+        assert cores == flint.ctx.threads == expected
 
 
 def test_overlapping_uses_of_one_core_leave_the_setting_as_it_was(four_cores):
