@@ -37,6 +37,7 @@ _GRACE_SECONDS = 0.5  # for a search to notice the deadline itself, which saves 
 _SECONDS_TO_START = 30  # on a busy machine, with nothing in its caches
 _SECONDS_FOR_ONE_IMPORT, _SECONDS_BETWEEN_SIGNS = 1.0, 0.1
 _BYTES_CHECKED_PER_SECOND = 1.5e6  # of a pickled proof, which the kernel replays on arrival
+_PROOF_LOADER = b"loads_one"  # the function that a pickled `Proof` names
 _START = (
     "import sys; _, first, *sys.path[:] = sys.argv; import sosproof.search.run.worker as w; w.serve(first)"
 )
@@ -116,7 +117,8 @@ def run(
 
 
 def _seconds_to_check(pickled: bytes | None) -> float:
-    return len(pickled or b"") / _BYTES_CHECKED_PER_SECOND
+    """A result without a proof, such as a pseudo-distribution, may be large but is only copied."""
+    return len(pickled) / _BYTES_CHECKED_PER_SECOND if pickled and _PROOF_LOADER in pickled else 0
 
 
 def _is_affordable(pickled: bytes, deadline: float) -> bool:
