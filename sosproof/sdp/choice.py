@@ -25,7 +25,7 @@ _FEW_DIGITS, _FEWEST_DIGITS = 1e-6, 1e-3
 # On small blocks ADMM gains only where each row of some data has its own, Clarabel would take this long, and
 # the blocks have this order. A run of Clarabel costs about 90 steps of ADMM for each unit of the order.
 _CLARABEL_SECONDS_ON_DATA, _ORDER_ON_DATA = 0.5, 9
-_TRIAL_ITERATIONS = 1000  # for ADMM, ahead of an interior-point method: about what that would cost
+_TRIAL_ITERATIONS = 500  # for ADMM, ahead of an interior-point method; a run that needs more has a slow tail
 _LAST_RESORT_ITERATIONS = 10_000  # for SCS, on a program that an interior-point method gave up on
 _ROUGH = 1e-6  # a tolerance at which CVXOPT stops before its matrices become singular
 _ITERATION_OPTION = {"scs": "max_iters", "clarabel": "max_iter"}

@@ -10,6 +10,7 @@ from sosproof.moments import MomentProgram, Unbounded, largest, norm, quadratic_
 from sosproof.moments.reduction import monomials
 from sosproof.rules.derived import square
 from sosproof.search.certificate.bound import prove_bound
+from sosproof.search.run import worker
 
 x, y, z = variables("x y z")
 MOTZKIN = "x^4*y^2 + x^2*y^4 - 3*x^2*y^2 + 1"
@@ -227,3 +228,9 @@ def test_chained_rosenbrock_whose_last_gram_matrix_is_singular():
     proved = prove_bound(relaxation([], 4, chain, sparsity="correlative").compile())
     assert -1e-4 < proved.bound <= 0
     assert proved.proof.claim == (chain >= proved.bound)
+
+
+def test_only_a_proof_is_charged_for_the_time_to_check_it(monkeypatch):
+    monkeypatch.setattr(worker, "_BYTES_CHECKED_PER_SECOND", 1)
+    E = sosproof.pseudo_distribution(["x^2 == 1"], degree=2, minimize="x")
+    assert E.value == pytest.approx(-1) and E.proof is None
