@@ -78,7 +78,7 @@ def short_squares(gram: fmpq_mat, basis: Sequence[Polynomial]) -> Squares | None
 def definite_squares(
     matrix: IntegerRows, weight: fmpq, basis: Sequence[Polynomial], margin: float
 ) -> Squares | None:
-    """The same for `weight * matrix`, whose eigenvalues are above the margin."""
+    """The same for `weight * matrix`, whose eigenvalues are above the margin. Nobody will read these."""
     if _is_short(matrix, weight):
         return squares_of_gram(fmpq_mat(matrix.tolist()) * weight, basis)
     return _by_cholesky(matrix, weight, basis, margin)
@@ -118,7 +118,7 @@ def _by_cholesky(
     gram = Gram(basis, weight, _triangle(matrix), fmpq(2**bits, scale**2), _triangle(factor))
     if not gram.is_sum_of_squares:
         return None
-    is_kept = order >= _FEWEST_FOR_A_MATRIX and bits <= _LONGEST_IN_A_MATRIX
+    is_kept = (margin is not None or order >= _FEWEST_FOR_A_MATRIX) and bits <= _LONGEST_IN_A_MATRIX
     return gram if is_kept else [primitive_square(w, q) for w, q in gram]
 
 

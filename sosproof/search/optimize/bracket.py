@@ -215,7 +215,7 @@ def _explored(
     for frame in likely_frames(atoms, relations, objective):
         candidates = Candidates(objective, relations, atoms, frame)
         candidates.explore_grid()
-        candidates.explore(10 if len(objective.terms) < 100 else 2, budget)
+        candidates.explore(10 if len(objective.terms) < 100 else 2 if len(atoms) < 1000 else 1, budget)
         if chosen is not None:
             for own, other in ((candidates, chosen), (chosen, candidates)):
                 for c in other.found[:4]:

@@ -11,13 +11,11 @@ from flint import fmpq
 from sosproof.algebra import Atom, Call, Polynomial, Relation, rational
 from sosproof.algebra.polynomial import ONE, ZERO
 from sosproof.moments.frame import Frame, moved_by
-from sosproof.moments.reduction import Reduction
 from sosproof.sdp.program import Floats
 from sosproof.search.exact.numbers import as_float, as_floats, exact_floats, is_no_accident, roundings
 from sosproof.search.points.explorer import Explorer, grid
-from sosproof.search.points.landscape import ON_FLOATS, Landscape
+from sosproof.search.points.landscape import ON_FLOATS
 from sosproof.search.points.newton import Newton
-from sosproof.search.points.swarm import Swarm
 from sosproof.search.run.budget import Budget
 
 FAR = 1e3  # times the start's size: a descent that goes this far may be running away
@@ -61,8 +59,6 @@ class Candidates(Explorer):
         )
         self.outward, self.inward = partial(frame.point, atoms), partial(frame.point, atoms, inward=True)
         self.newton = Newton(self.relations, atoms)
-        alone = {r.polynomial.atoms for r in relations if r.kind == "=="}
-        self.is_discrete = [frozenset([atom]) in alone for atom in self.atoms]
         self.found: list[Candidate] = []  # the best first
         self.runaways: list[Floats] = []
         self._seen = np.zeros((0, len(self.atoms)))
@@ -115,7 +111,7 @@ class Candidates(Explorer):
             # From the middle of a box, a descent feels the whole objective before it meets a wall.
             middle = np.where(self.is_closed, (self.low + self.high) / 2, 0)
             radii = np.where(self.is_closed, (self.high - self.low) / 2, 1)
-            rough = self._swarm.descended(middle + _NEAR_MIDDLE * radii * starts, _SWARM_STEPS)
+            rough = self.swarm.descended(middle + _NEAR_MIDDLE * radii * starts, _SWARM_STEPS)
             points += list(rough.points[: _MOST_REFINED * 4])
             values += list(rough.values[: _MOST_REFINED * 4])
         taken = np.array([c.x for c in self.found]).reshape(-1, size)
@@ -130,17 +126,6 @@ class Candidates(Explorer):
             own, mirrored = self.landscape.at(x)[0], self.landscape.at(-x)[0]
             if np.allclose(np.abs(own), np.abs(mirrored), atol=_NOISE) and np.isclose(own[0], mirrored[0]):
                 self.admit(-x)
-
-    @cached_property
-    def _swarm(self) -> Swarm:
-        """A constraint in one variable counts only through the box."""
-        joint = [r for r in self.relations if len(r.polynomial.atoms) > 1]
-        constraints = Landscape([r.polynomial for r in joint], self.atoms)
-        # Without the powers that two values make needless, it is least on the box at a corner.
-        own = (r.polynomial for r in self.relations if r.kind == "==" and len(r.polynomial.atoms) == 1)
-        objective = Reduction(own).remainder(self.objective) if any(self.is_discrete) else self.objective
-        slope = self.slope if objective == self.objective else Landscape([objective], self.atoms)
-        return Swarm(slope, constraints, sum(r.kind == "==" for r in joint), self.low, self.high)
 
     def refine(self, x: Floats, budget: Budget) -> None:
         budget.check()

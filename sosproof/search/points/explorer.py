@@ -1,9 +1,11 @@
 """Where a polynomial is least on a set: by a grid, by local descent, and then exactly."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain, product
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -15,14 +17,17 @@ from sosproof.search.exact.numbers import exact_floats, roundings
 from sosproof.search.exact.points import Point
 from sosproof.search.exact.rewriting import homogeneous_parts
 from sosproof.search.points.exact_solutions import recognised, refined
-from sosproof.search.points.landscape import Landscape
+from sosproof.search.points.landscape import MOST_FOR_DENSE, Landscape
 from sosproof.search.run.budget import Budget
+
+if TYPE_CHECKING:
+    from sosproof.search.points.swarm import Swarm
 
 _GRID_VALUES = (0, 1, -1, 2, -2, 3, 0.5, -0.5, 4, -3)
 _GRID_POINTS = 700
 _START_SIZES = (1, 1, 0.3, 3, 1, 10)  # most minima lie at the size of the coefficients, and some well off it
 _WIDEST_BOX = 100
-_MOST_FOR_DENSE_DESCENT = 150  # variables; a step of SLSQP is cubic in them
+_LONG_DESCENT = 400  # gradient steps, where SLSQP would cost too much
 
 
 class Minimum(NamedTuple):
@@ -87,13 +92,33 @@ class Explorer:
             for r in self.relations
         ):
             return x if (self.low > self.high).any() else self.slope.descend_in_box(x, self.low, self.high)
-        is_small = len(x) <= _MOST_FOR_DENSE_DESCENT
-        return self.landscape.descend(x, self.equalities) if is_small else x.clip(self.low, self.high)
+        if len(x) <= MOST_FOR_DENSE:
+            return self.landscape.descend(x, self.equalities)
+        return next(iter(self.swarm.descended(x[None], _LONG_DESCENT).points), x)
 
     @cached_property
     def slope(self) -> Landscape:
         """The objective alone."""
         return Landscape([self.objective], self.atoms) if self.constraints else self.landscape
+
+    @cached_property
+    def swarm(self) -> Swarm:
+        """A constraint in one variable counts only through the box."""
+        from sosproof.moments.reduction import Reduction
+        from sosproof.search.points.swarm import Swarm
+
+        joint = [r for r in self.relations if len(r.polynomial.atoms) > 1]
+        constraints = Landscape([r.polynomial for r in joint], self.atoms)
+        # Without the powers that two values make needless, it is least on the box at a corner.
+        own = (r.polynomial for r in self.relations if r.kind == "==" and len(r.polynomial.atoms) == 1)
+        objective = Reduction(own).remainder(self.objective) if any(self.is_discrete) else self.objective
+        slope = self.slope if objective == self.objective else Landscape([objective], self.atoms)
+        return Swarm(slope, constraints, sum(r.kind == "==" for r in joint), self.low, self.high)
+
+    @cached_property
+    def is_discrete(self) -> list[bool]:
+        alone = {r.polynomial.atoms for r in self.relations if r.kind == "=="}
+        return [frozenset([atom]) in alone for atom in self.atoms]
 
     @cached_property
     def seconds_per_start(self) -> float:

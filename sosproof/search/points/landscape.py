@@ -9,10 +9,11 @@ from flint import fmpq, fmpz
 
 from sosproof.algebra import Atom, Polynomial
 from sosproof.algebra.polynomial import ZERO
-from sosproof.sdp.program import Floats
+from sosproof.sdp.program import Floats, Integers
 from sosproof.search.points.slopes import Monomials, Slopes
 
 _FAR = 1e4  # times the start's size, where a descent that runs away is stopped
+MOST_FOR_DENSE = 150  # variables; a step with a dense Jacobian is cubic in them
 ON_FLOATS: dict[str, Callable[..., Floats]] = {
     "inverse": np.reciprocal, "sqrt": np.sqrt, "abs": np.abs, "min": np.minimum, "max": np.maximum,
 }  # fmt: skip
@@ -68,6 +69,20 @@ class Landscape:
             jacobian = jacobian.reshape(self.count, self.size)
             self._last = (x.tobytes(), np.asarray(values, dtype=float), np.asarray(jacobian, dtype=float))
         return self._last[1:]
+
+    def step_towards(self, x: Floats, rows: Integers, columns: Sequence[int], wanted: Floats) -> Floats:
+        """The shortest step in these variables that changes these polynomials so, to first order."""
+        if self.size <= MOST_FOR_DENSE:
+            jacobian = self.at(x)[1][rows][:, columns]
+            is_finite = np.isfinite(jacobian).all()
+            return np.linalg.lstsq(jacobian, wanted)[0] if is_finite else np.full(len(columns), np.nan)
+        from scipy import sparse
+        from scipy.sparse.linalg import lsqr
+
+        owners, variables = np.broadcast_arrays(self.slopes.owners[:, None], self.slopes.variables)
+        entries = np.hstack(self.slopes.at(x[:, None])[1]).ravel(), (owners.ravel(), variables.ravel())
+        system = sparse.csr_array(entries, (self.count, self.size))[rows][:, columns]
+        return np.asarray(lsqr(system, wanted, atol=1e-14, btol=1e-14, iter_lim=500)[0])
 
     def exactly(self, point: Sequence[fmpq]) -> fmpq:
         """The first polynomial, undivided. Its powers are taken in integers, where nothing has to cancel."""

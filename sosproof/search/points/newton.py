@@ -10,7 +10,7 @@ from flint import fmpq
 
 from sosproof.algebra import Atom, Relation
 from sosproof.algebra.polynomial import ZERO
-from sosproof.search.exact.numbers import as_float, as_floats, exact_floats
+from sosproof.search.exact.numbers import as_floats, exact_floats
 from sosproof.search.points.landscape import Landscape
 
 _MOST_STEPS, _MOST_STALLS = 100, 6  # a multiple root is approached only linearly
@@ -54,11 +54,11 @@ class Newton:
                 return point, True
             active |= [r < 0 for r in residuals]
             stalls += least is not None and size * gain > least
-            jacobian = self.landscape.at(as_floats(point))[1][active][:, moving]
-            if stalls > _MOST_STALLS or not moving or not np.isfinite(jacobian).all():
+            if stalls > _MOST_STALLS or not moving:
                 break
-            wanted = [as_float(residuals[k] / size) for k in np.flatnonzero(active)]
-            least, steps = min(least or size, size), np.linalg.lstsq(jacobian, wanted)[0]
+            rows, least = np.flatnonzero(active), min(least or size, size)
+            wanted = as_floats(residuals[k] / size for k in rows)
+            steps = self.landscape.step_towards(as_floats(point), rows, moving, wanted)
             if not np.isfinite(steps).all():
                 break
             for k, step in zip(moving, exact_floats(steps), strict=True):
