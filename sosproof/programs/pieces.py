@@ -6,10 +6,12 @@ Factors without unknowns are left out, since they are nonnegative numbers whatev
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
 from sosproof.algebra import Hypothesis, InputError, Polynomial, Relation, Variable, rename, substitute
+from sosproof.algebra.allowance import collector_paused
 from sosproof.algebra.indices import index_in, sort_of
 from sosproof.algebra.substitution import Substitution
 from sosproof.kernel import Step, steps_under
@@ -18,7 +20,23 @@ from sosproof.moments import ProgramTooLarge
 
 MOST_PIECES = 20_000
 ANY_NUMBER = Polynomial.of(Variable("any number", weight=0))
+_REMEMBERED = 2048
 _AVERAGED = "_s"  # starts the name of an index that has been averaged away
+
+
+# Many pieces share a factor, and many steps a renaming.
+_renamed = lru_cache(maxsize=_REMEMBERED)(lambda p, names: rename(p, dict(names)))
+_substituted = lru_cache(maxsize=_REMEMBERED)(lambda p, terms: substitute(p, dict(terms)))
+
+
+def _moved(p: Polynomial, names: Mapping[str, str]) -> Polynomial:
+    touching = tuple(pair for pair in names.items() if pair[0] in p.free_indices)
+    return _renamed(p, touching) if touching else p
+
+
+def _at(p: Polynomial, terms: Substitution) -> Polynomial:
+    touching = tuple(pair for pair in terms.items() if pair[0] in p.symbols)
+    return _substituted(p, touching) if touching else p
 
 
 def own_indices(v: Variable) -> dict[str, str]:
@@ -40,20 +58,20 @@ class Use(NamedTuple):
 
     @staticmethod
     def of(h: Hypothesis, at: Substitution) -> Use:
-        terms = tuple((v, rename(at.get(v, Polynomial.of(v)), own_indices(v))) for v in sorted(h.for_all))
+        terms = tuple((v, _moved(at.get(v, Polynomial.of(v)), own_indices(v))) for v in sorted(h.for_all))
         return Use(h, tuple((i, i) for i in sorted(h.bound_indices)), terms)
 
     @property
     def terms(self) -> Substitution:
-        return {v: rename(t, {new: old for old, new in own_indices(v).items()}) for v, t in self.at}
+        return {v: _moved(t, {new: old for old, new in own_indices(v).items()}) for v, t in self.at}
 
     @property
     def placed(self) -> Polynomial:
-        return rename(self.hypothesis.relation.polynomial, dict(self.place))
+        return _moved(self.hypothesis.relation.polynomial, dict(self.place))
 
     @property
     def instance(self) -> Polynomial:
-        return substitute(self.placed, self.terms)
+        return _at(self.placed, self.terms)
 
     @property
     def is_number(self) -> bool:
@@ -62,17 +80,17 @@ class Use(NamedTuple):
     def renamed(self, names: Mapping[str, str]) -> Use:
         h = self.hypothesis
         if h.local:
-            h = Hypothesis(Relation(rename(h.relation.polynomial, names), h.relation.kind), h.for_all, True)
+            h = Hypothesis(Relation(_moved(h.relation.polynomial, names), h.relation.kind), h.for_all, True)
         place = tuple((own, names.get(now, now)) for own, now in self.place)
-        return Use(h, place, tuple((v, rename(t, names)) for v, t in self.at))
+        return Use(h, place, tuple((v, _moved(t, names)) for v, t in self.at))
 
     def substituted(self, terms: Substitution) -> Use:
         h = self.hypothesis
         if touching := {v: terms[v] for v in h.free_symbols if v in terms}:
-            relation = Relation(substitute(h.relation.polynomial, touching), h.relation.kind)
+            relation = Relation(_at(h.relation.polynomial, touching), h.relation.kind)
             h = Hypothesis(relation, h.for_all, local=not h.bound_indices)
         place = tuple(pair for pair in self.place if pair[0] in h.bound_indices)
-        return Use(h, place, tuple((v, substitute(t, terms)) for v, t in self.at if v in h.for_all))
+        return Use(h, place, tuple((v, _at(t, terms)) for v, t in self.at if v in h.for_all))
 
 
 def has_unknowns(h: Hypothesis) -> bool:
@@ -103,12 +121,12 @@ class Piece(NamedTuple):
         if not names or self.indices.isdisjoint(names):
             return self
         uses = tuple(use.renamed(names) for use in self.uses)
-        return self._replace(uses=uses, factors=tuple(rename(q, names) for q in self.factors))
+        return self._replace(uses=uses, factors=tuple(_moved(q, names) for q in self.factors))
 
     def substituted(self, terms: Substitution) -> Iterator[Piece]:
         """The piece at these terms, unless it vanishes there."""
         uses = [use.substituted(terms) for use in self.uses]
-        factors = [substitute(q, terms) for q in self.factors]
+        factors = [_at(q, terms) for q in self.factors]
         if all(factors) and not (self.multiple and any(use.is_number for use in uses)):
             kept = tuple(use for use in uses if not use.is_number)
             yield self._replace(uses=kept, factors=tuple(q for q in factors if q.degree))
@@ -145,6 +163,7 @@ Pieces = dict[Piece, Step | None]  # each with the written step that last made i
 _NUMBER = Piece()
 
 
+@collector_paused()
 def flattened(roots: Sequence[Step], written: Container[Step], naming: Callable[[Step], str]) -> Pieces:
     """The pieces of steps that have a degree."""
     order = steps_under(roots, lambda step: step.premises[:1] if step.rule == "note" else step.premises)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import cache, reduce
 from itertools import product
 from math import prod
 
 from sosproof.algebra import Hypothesis, Polynomial, Variable, average, rename
+from sosproof.algebra.allowance import collector_paused
 from sosproof.algebra.indices import index_in, sort_of
 from sosproof.algebra.polynomial import ONE
 from sosproof.kernel import Step
@@ -28,9 +29,11 @@ class Planner:
 
     def __init__(self, roles: Roles, sizes: Sizes, naming: Callable[[Step | None], str]) -> None:
         self.roles, self.sizes, self.naming = roles, sizes, naming
+        self._simplified = cache(lambda span: roles.simplified(span, sizes))
         self._spans: dict[Polynomial, Span] = {}
         self._multiplied: dict[tuple[Span, Span], Span] = {}
 
+    @collector_paused()
     def families(
         self, pieces: Mapping[Piece, Step | None], constraints: Sequence[Hypothesis]
     ) -> list[Family]:
@@ -90,7 +93,7 @@ class Planner:
         for index in family.indices:
             if index not in held.union(*(g.free_indices for g in family.multipliers)):
                 opened = (rename(g, open_names([index], len(open_indices(g)))) for g in family.basis)
-                whole = replace(family, basis=self.roles.simplified(self.roles.tidied(opened), self.sizes))
+                whole = replace(family, basis=self._simplified(self.roles.tidied(opened)))
                 family = min(whole, family, key=lambda f: f.size(self.roles, self.sizes).rows)
         return family
 
@@ -103,7 +106,7 @@ class Planner:
         # An index that the equality lacks only lengthens the list of its multipliers.
         loose = (sorted(g.free_indices - factor.polynomial.free_indices) for g in basis)
         basis = self.roles.tidied(rename(g, open_names(own)) for g, own in zip(basis, loose, strict=True))
-        return self._canonical(Family((factor,), (), self.roles.simplified(basis, self.sizes), True))
+        return self._canonical(Family((factor,), (), self._simplified(basis), True))
 
     def _factor(self, use: Use) -> Factor:
         """At terms that the program can see, a "for all" is one more constraint."""
@@ -113,11 +116,11 @@ class Planner:
 
     def _span(self, p: Polynomial) -> Span:
         if p not in self._spans:
-            self._spans[p] = self.roles.simplified(self.roles.coefficients(p), self.sizes)
+            self._spans[p] = self._simplified(self.roles.coefficients(p))
         return self._spans[p]
 
     def _product(self, left: Span, right: Span) -> Span:
-        return self.roles.simplified(self._products(left, right), self.sizes)
+        return self._simplified(self._products(left, right))
 
     def _products(self, left: Span, right: Span) -> Span:
         key = left, right
@@ -135,11 +138,11 @@ class Planner:
             forms.append(reduce(average, own, term * Variable(f"along {v.name}", own, 0)))
         linear = self._span(Polynomial.sum(forms) or ANY_NUMBER)
         powers = (g for k in degrees for g in reduce(self._product, [linear] * k, _CONSTANTS))
-        return self.roles.simplified(self.roles.tidied(powers), self.sizes)
+        return self._simplified(self.roles.tidied(powers))
 
     def _switched(self, switches: Switches, basis: Span) -> Iterator[tuple[Switches, Span]]:
         """A square of w*a + (1 - w)*b is w*a^2 + (1 - w)*b^2: two small blocks, if on no more moments."""
-        basis = self.roles.simplified(self.roles.at(basis, switches), self.sizes)
+        basis = self._simplified(self.roles.at(basis, switches))
         atoms = {
             a for g in basis for a in g.atoms if isinstance(a, Variable) and a.symbol in self.roles.indicators
         }

@@ -25,6 +25,7 @@ from sosproof.moments.parts import UNIT
 Span = tuple[Polynomial, ...]
 Factors = list[tuple[Variable, int]]
 _OPEN = "_o"
+_REMEMBERED = 20_000  # answers of each kind; a large plan asks the same few again and again
 
 
 def open_indices(p: Polynomial) -> list[str]:
@@ -96,7 +97,7 @@ class Roles:
 
     def tidied(self, generators: Iterable[Polynomial]) -> Span:
         """Each without its factors that are numbers, and once."""
-        return tuple(dict.fromkeys(self._primitive(g) for g in map(self.reduced, generators) if g))
+        return tuple(dict.fromkeys(filter(None, (_tidied(self, g) for g in generators))))
 
     def at(self, span: Span, indicators: Mapping[Variable, bool]) -> Span:
         values: dict[Atom, Polynomial] = {w: Polynomial.of(int(on)) for w, on in indicators.items()}
@@ -109,7 +110,7 @@ class Roles:
             for m, c in p.terms.items()
         )
 
-    def _primitive(self, g: Polynomial) -> Polynomial:
+    def primitive(self, g: Polynomial) -> Polynomial:
         if not self.holds_unknown(g):
             return UNIT
         shared = set.intersection(*({f for f in m if not self.holds_unknown(f[0])} for m in g.terms))
@@ -125,14 +126,18 @@ class Roles:
 
     def patterns(self, g: Polynomial) -> dict[Monomial, Polynomial]:
         fixed = g.free_indices.difference(open_indices(g))
-        return {m: self.pattern(m, fixed) for m in g.terms}
+        return {m: _pattern(self, m, fixed) for m in g.terms}
 
     def is_pattern(self, g: Polynomial) -> bool:
         return len(g.terms) == 1 and all(isinstance(a, Variable) and self.holds_unknown(a) for a in g.atoms)
 
     def _covers(self, wide: Polynomial, narrow: Polynomial) -> bool:
         """Whether one pattern has the other's monomials among its own."""
-        return wide.symbols == narrow.symbols and _covers(wide, narrow, self.indicators)
+        return (
+            _kind(wide, self.indicators) == _kind(narrow, self.indicators)
+            and len(wide.free_indices) >= len(narrow.free_indices)
+            and _covers(wide, narrow, self.indicators)
+        )
 
     def beyond(self, g: Polynomial, span: Span) -> Polynomial:
         """The terms of g that the span's own monomials do not account for."""
@@ -142,7 +147,7 @@ class Roles:
 
     def contains(self, large: Span, small: Span) -> bool:
         return all(
-            g in large or not (rest := self.beyond(g, large)) or self._primitive(rest) in large for g in small
+            g in large or not (rest := self.beyond(g, large)) or self.primitive(rest) in large for g in small
         )
 
     def simplified(self, span: Span, sizes: Mapping[str, int]) -> Span:
@@ -162,11 +167,12 @@ class Roles:
         return self.widest(pattern for g in span for pattern in self.patterns(g).values())
 
     def widest(self, patterns: Iterable[Polynomial]) -> Span:
-        kept: list[Polynomial] = []
-        for pattern in dict.fromkeys(patterns):
+        listed, kinds = dict.fromkeys(patterns), defaultdict[str, list[Polynomial]](list)
+        for pattern in listed:
+            kept = kinds[_kind(pattern, self.indicators)]
             if not any(self._covers(wide, pattern) for wide in kept):
-                kept = [*(other for other in kept if not self._covers(pattern, other)), pattern]
-        return tuple(kept)
+                kept[:] = [*(other for other in kept if not self._covers(pattern, other)), pattern]
+        return tuple(pattern for pattern in listed if pattern in kinds[_kind(pattern, self.indicators)])
 
     def order(self, span: Span, sizes: Mapping[str, int]) -> int:
         """How many polynomials it stands for."""
@@ -184,20 +190,28 @@ class Roles:
         return self.order(self.hull([fixed]), sizes)
 
 
+_pattern = lru_cache(maxsize=_REMEMBERED)(Roles.pattern)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _tidied(roles: Roles, g: Polynomial) -> Polynomial:
+    return (g := roles.reduced(g)) and roles.primitive(g)
+
+
 def places(indices: Iterable[str], sizes: Mapping[str, int]) -> int:
     return prod(sizes[sort_of(index)] for index in indices)
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=_REMEMBERED)
 def _covers(wide: Polynomial, narrow: Polynomial, indicators: frozenset[Variable]) -> bool:
     """Matches their factors one by one. Several indicators may fall on one, since w*w is w."""
-    wanted: list[Any] = [v for v, e in next(iter(narrow.terms)) for _ in range(e)]
+    given, wanted = map(_chained, (wide, narrow))
 
     def match(factors: Sequence[Any], names: dict[str, str], left: frozenset[int]) -> bool:
         if len(left) > len(factors) or not factors:
             return not left
         v = factors[0]
-        for k in range(len(wanted)) if v.symbol in indicators else left:
+        for k in range(len(wanted)) if v.symbol in indicators else {wanted[k]: k for k in left}.values():
             at = wanted[k].indices
             for image in {at, (*at[:-2], *at[:-3:-1]) if v.form == "symmetric" else at}:
                 grown = dict(names)
@@ -212,7 +226,26 @@ def _covers(wide: Polynomial, narrow: Polynomial, indicators: frozenset[Variable
                     return True
         return False
 
-    return match([v for v, e in next(iter(wide.terms)) for _ in range(e)], {}, frozenset(range(len(wanted))))
+    return match(given, {}, frozenset(range(len(wanted))))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _kind(pattern: Polynomial, indicators: frozenset[Variable]) -> str:
+    """Its symbols, each but an indicator as often as it occurs. One covers only another of its kind."""
+    counts = Counter(v.symbol for v in _chained(pattern))
+    return " ".join(f"{v.name}^{1 if v in indicators else k}" for v, k in sorted(counts.items()))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _chained(pattern: Polynomial) -> list[Any]:
+    """Its factors, each next to those that it shares indices with, so that a wrong match fails early."""
+    left: list[Any] = [v for v, e in next(iter(pattern.terms)) for _ in range(e)]
+    known, found = set(pattern.free_indices.difference(open_indices(pattern))), []
+    while left:
+        found.append(v := min(left, key=lambda v: (known.isdisjoint(v.indices), len(set(v.indices) - known))))
+        left.remove(v)
+        known.update(v.indices)
+    return found
 
 
 def _monomials(pattern: Polynomial, sizes: Mapping[str, int]) -> int:
