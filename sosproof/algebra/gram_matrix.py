@@ -92,11 +92,11 @@ def quadratic_form(basis: Sequence[Polynomial], weight: fmpq, matrix: Triangle) 
     columns = {m: [0] * len(basis) for m in monomials}
     for k, b in enumerate(basis):
         for m, c in b.terms.items():
-            columns[m][k] = (c / unit).p
+            columns[m][k] = int((c / unit).p)
     return _summed(monomials, degree, weight * unit**2, _congruent(list(columns.values()), matrix))
 
 
-def _congruent(change: list[list[int]], matrix: Triangle) -> Iterator[Sequence[int]]:
+def _congruent(change: list[list[int]], matrix: Triangle) -> Iterator[Sequence[fmpz]]:
     """The triangle of `change * M * change^T`, in bands, so that a limit can stop it."""
     right, height = _symmetric(matrix) * fmpz_mat(change).transpose(), 1 + WORDS_AT_ONCE // len(change)
     for start in range(0, len(change), height):
@@ -105,14 +105,14 @@ def _congruent(change: list[list[int]], matrix: Triangle) -> Iterator[Sequence[i
 
 
 def _summed(
-    monomials: Sequence[Monomial], degree: int, weight: fmpq, matrix: Iterable[Sequence[int]]
+    monomials: Sequence[Monomial], degree: int, weight: fmpq, matrix: Iterable[Sequence[int | fmpz]]
 ) -> Polynomial:
     # A monomial's exponents are the digits of its key, so that multiplying two is adding their keys.
     atoms = {atom for m in monomials for atom, _ in m}
     require_product_within(0, len(atoms) * (4 * degree).bit_length(), max(len(atoms), len(monomials)) ** 2)
     digit = {atom: (4 * degree + 1) ** k for k, atom in enumerate(atoms)}
     keys = [sum([digit[atom] * e for atom, e in m]) for m in monomials]
-    sums: dict[int, int] = {}
+    sums: dict[int, int | fmpz] = {}
     products = []
     for i, row in enumerate(matrix):
         key, left = keys[i], monomials[i]

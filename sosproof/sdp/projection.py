@@ -7,7 +7,7 @@ there is usually room around a solution, and Douglas and Rachford's reflections 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ _ROUGH, _FINE = 0.02, 1e-12  # errors: beside the margin in a step, and beside t
 _RIDGE, _MOST_CG_STEPS, _MOST_STALLS = 1e-13, 200, 3
 
 
-def seconds_to_project(blocks: dict[int, int]) -> float:
+def seconds_to_project(blocks: Mapping[int, int]) -> float:
     """An estimate for so many blocks of each order, from their sizes alone."""
     return 0.01 + sum(count * (4e-9 * k**3 + 3e-6 * k**2 + 2e-4) for k, count in blocks.items())
 
@@ -81,8 +81,8 @@ def _ranges(matrix: sparse.csr_array, cones: Cones, points: Floats) -> list[_Ran
     """A point's matrix has rank 1 or 0, so its largest column spans it. A scalar is a block of order 1."""
     slacks, sizes = matrix @ points.T, abs(matrix) @ np.abs(points.T)
     starts = defaultdict(list, {1: list(range(cones.zero, cones.linear))} if cones.nonnegative else {})
-    for rows, order in zip(cones.psd_slices, cones.psd, strict=True):
-        starts[order].append(rows.start)
+    for span, order in zip(cones.psd_slices, cones.psd, strict=True):
+        starts[order].append(span.start)
     found = []
     for order, firsts in starts.items():
         upper, lower, scale = triangle(order)
@@ -143,7 +143,7 @@ class OptimalFace:
         for own in self._ranges:
             self._identity[own.rows] = np.equal(*triangle(own.vectors.shape[1])[:2])
             self._on_range[own.rows], self._lift[own.rows] = (
-                own.packed(own.weights > 0),
+                own.packed(np.sign(own.weights)),
                 own.packed(own.weights),
             )
 

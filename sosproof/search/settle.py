@@ -11,20 +11,23 @@ from sosproof.algebra import Relation
 from sosproof.algebra.system import Reading
 from sosproof.kernel import Step
 from sosproof.proof import Derivation, Proof
-from sosproof.search.points.counterexample import Counterexample
+from sosproof.search.points.counterexample import Counterexample, Refuter
 from sosproof.search.prover.chain import Options
 from sosproof.search.prover.context import Context
+from sosproof.search.prover.direct import MANY_VARIABLES
 from sosproof.search.run.budget import Budget
 
 if TYPE_CHECKING:
     from sosproof.moments import CompiledProgram
     from sosproof.search.certificate.relaxation import Relaxation
 
+_TERMS_A_VARIABLE = 3  # a claim with fewer is likelier to have a structure, and so a proof that can be read
+
 
 def settle(reading: Reading, max_degree: int | None, budget: Budget) -> Proof | Counterexample | None:
     options, hypotheses = Options(max_degree is not None, max_degree), reading.system.hypotheses
     admits = partial(_meets, reading.restrictions) if reading.restrictions else None
-    context = _WithAverages(hypotheses, options, admits)
+    context = _WholeContext(hypotheses, options, admits)
     if not context.define([*reading.claims, *reading.system.relations], budget):
         return None
     # So that a plainly false claim does not wait for a hard one before it.
@@ -69,7 +72,16 @@ def program_of(
     return None
 
 
-class _WithAverages(Context):
+class _WholeContext(Context):
+    def _by_minimum(self, claim: Relation, refuter: Refuter, budget: Budget) -> Step | Counterexample | None:
+        size = len(refuter.variables)
+        is_dense = MANY_VARIABLES <= size <= len(claim.polynomial.terms) / _TERMS_A_VARIABLE
+        if not is_dense or claim.kind == "==" or refuter.calls:
+            return None
+        from sosproof.search.optimize.claims import decide_by_minimum
+
+        return decide_by_minimum(claim, self, refuter, budget)
+
     def _decide_without_points(
         self, claims: Sequence[Relation], facts: Sequence[Step], budget: Budget
     ) -> Step | Counterexample | None:

@@ -74,13 +74,13 @@ class ExactRows:
     def _image(self, part: Condition, rows: slice, weights: IntegerRows) -> Polynomial:
         if isinstance(part, Block) and part.components == 1 and weights[rows].any():
             matrix = np.split(weights[rows], np.cumsum(np.arange(part.order, 1, -1)))
-            form = quadratic_form(part.basis, ONE, matrix)
+            form = quadratic_form(part.basis, ONE, [row.tolist() for row in matrix])
             return form * part.multiplier if part.factors else form
         used = (np.flatnonzero(weights[rows]) + rows.start).tolist()
         return Polynomial.combination((fmpq(weights[row]), self._row(row)) for row in used)
 
     def _row(self, row: int) -> Polynomial:
-        number = self.owner[row]
+        number = int(self.owner[row])
         part, offset = self.assembly.parts[number], row - self.assembly.rows[number].start
         if not isinstance(part, Block | MatrixBlock):
             return part.entry(offset)

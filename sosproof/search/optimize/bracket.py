@@ -13,7 +13,6 @@ from sosproof import kernel
 from sosproof.algebra import FALSE, Atom, Polynomial, Relation, Variable, fraction, rational
 from sosproof.algebra.expression import natural_order
 from sosproof.algebra.polynomial import ZERO
-from sosproof.algebra.system import Reading
 from sosproof.kernel import Step
 from sosproof.moments.frame import yardstick
 from sosproof.moments.scaling import likely_frames
@@ -38,14 +37,19 @@ class Bracket:
 
     def __init__(
         self,
-        reading: Reading,
+        variables: Sequence[Variable],
         sign: int,
         stated: Relation,
         context: Context,
         tolerance: float,
         budget: Budget,
     ) -> None:
-        self.reading, self.sign, self.context, self.tolerance = reading, sign, context, rational(tolerance)
+        self.variables, self.sign, self.context, self.tolerance = (
+            variables,
+            sign,
+            context,
+            rational(tolerance),
+        )
         self.objective = stated.polynomial
         self.facts: Sequence[Step] = [
             fact for fact in context.facts(stated) if fact.polynomial.atoms or fact.conclusion.is_false
@@ -180,7 +184,7 @@ class Bracket:
     def named(self, values: Sequence[Any], zero: Any) -> dict[str, Any]:
         """A value for each of the user's variables, also those that play no part."""
         known = dict(zip(self.atoms, values, strict=True))
-        return {v.name: known.get(v, zero) for v in self.reading.variables}
+        return {v.name: known.get(v, zero) for v in self.variables}
 
     def _exact_point(self, optimal: Sequence[Candidate]) -> dict[str, Any] | None:
         if self.bound is None:

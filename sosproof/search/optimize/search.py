@@ -45,7 +45,7 @@ def search(reading: Reading, sign: int, max_degree: int | None, tolerance: float
         return Reply(reason="the problem was not shown to be defined wherever the hypotheses hold")
     with np.errstate(all="ignore"):
         budget.report("a search for feasible points")
-        bracket = Bracket(reading, sign, stated, context, tolerance, budget)
+        bracket = Bracket(reading.variables, sign, stated, context, tolerance, budget)
         try:
             _use_written_squares(bracket, written)
             return _narrowed(bracket, budget)

@@ -89,7 +89,7 @@ class Candidates(Explorer):
         )
 
     def explore_grid(self) -> None:
-        points = grid(len(self.atoms))[: 1 + 2_000_000 // (1 + len(self.landscape.owners))]
+        points = grid(len(self.atoms))[: self.affordable]
         points = self.feasible(points, _ROUNDING_ERROR)[0]
         values = self.landscape.on_points(points)[0][:, 0]
         least = values.min(initial=inf)

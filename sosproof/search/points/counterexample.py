@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import chain
+from itertools import chain, islice
 from math import inf
 from typing import Any
 
@@ -29,6 +29,7 @@ Counterexample = dict[str, Any]
 _LARGEST_FLOAT = 10**300
 # Values relative to their terms: the error of an evaluation, a sure sign, and where a descent stops.
 _ROUNDING, _CLEARLY, _ROUGHLY_ZERO = 1e-13, 1e-9, 1e-7
+_FEW_POINTS = 4  # both roots of an equation, at two precisions
 _FURTHER_POINTS = 60  # tried after an irrational answer, since one of lower degree is easier to check
 # A point of a large number field is hard to read, so a simpler one is sought first.
 _SMALL_FIELD, _LARGE_FIELD, _EFFORT_BEFORE_LARGE_FIELDS = 4, 30, 0.5
@@ -65,7 +66,9 @@ class Refuter:
         starts = min(int(min(effort / 3, 0.02 + effort / 6) / self.explorers[0].seconds_per_start), 100)
         with suppress(np.linalg.LinAlgError, OverflowError), np.errstate(all="ignore"):
             if self.round == 1:
-                return self._first(self._among(grid(len(self.variables))), budget)
+                return self._first(
+                    self._among(grid(len(self.variables))[: self.explorers[0].affordable]), budget
+                )
             if starts:
                 budget.report("a search for a counterexample")
                 sources = (
@@ -75,6 +78,15 @@ class Refuter:
                     self._on_lines(min(starts, 5 + starts // 8)),
                 )
                 return self._first(chain(*sources), budget)
+        return None
+
+    def near(self, centre: list[fmpq], budget: Budget) -> Counterexample | None:
+        """Beside a point at which the claim seems to fail."""
+        simple = (
+            Point(dict(zip(self.variables, near, strict=True))) for near in roundings(centre, [1, 2, 4])
+        )
+        with suppress(np.linalg.LinAlgError, OverflowError):
+            return self._first(chain(simple, islice(self._just_inside(centre), _FEW_POINTS)), budget)
         return None
 
     def _first(self, points: Iterable[Point], budget: Budget) -> Counterexample | None:
@@ -98,7 +110,7 @@ class Refuter:
 
     def _scattered(self) -> Floats:
         """Random points with short coordinates of mixed sizes, half of them positive."""
-        count = max(1, min(2000, 500_000 // (1 + len(self.explorers[0].landscape.owners))))
+        count = min(2000, self.explorers[0].affordable)
         shape, exponents = (count, len(self.variables)), [-7, -4, -3, -2, -1, 0, 3, 7]
         points = self.random.integers(-12, 13, shape) * 2.0 ** self.random.choice(exponents, shape)
         points[::2] = np.abs(points[::2])

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from sosproof.search.points.swarm import Swarm
 
 _GRID_VALUES = (0, 1, -1, 2, -2, 3, 0.5, -0.5, 4, -3)
-_GRID_POINTS = 700
+_GRID_POINTS, _TERMS_AT_ONCE = 700, 500_000
 _START_SIZES = (1, 1, 0.3, 3, 1, 10)  # most minima lie at the size of the coefficients, and some well off it
 _WIDEST_BOX = 100
 _LONG_DESCENT = 400  # gradient steps, where SLSQP would cost too much
@@ -120,11 +120,17 @@ class Explorer:
         alone = {r.polynomial.atoms for r in self.relations if r.kind == "=="}
         return [frozenset([atom]) in alone for atom in self.atoms]
 
+    @property
+    def affordable(self) -> int:
+        """How many points can be tried at once in a few hundredths of a second."""
+        return 3 + _TERMS_AT_ONCE // (1 + len(self.landscape.owners))
+
     @cached_property
     def seconds_per_start(self) -> float:
         """An estimate for one descent."""
         size = len(self.atoms)
-        return 2e-3 + 1e-5 * self.landscape.powers.size + 2e-7 * size**2 * (size + 10 * len(self.constraints))
+        entries = int(self.landscape.slopes.variables.size)
+        return 2e-3 + 1e-5 * entries + 2e-7 * size**2 * (size + 10 * len(self.constraints))
 
     @cached_property
     def is_cone(self) -> bool:

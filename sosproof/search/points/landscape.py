@@ -74,8 +74,9 @@ class Landscape:
         """The shortest step in these variables that changes these polynomials so, to first order."""
         if self.size <= MOST_FOR_DENSE:
             jacobian = self.at(x)[1][rows][:, columns]
-            is_finite = np.isfinite(jacobian).all()
-            return np.linalg.lstsq(jacobian, wanted)[0] if is_finite else np.full(len(columns), np.nan)
+            if not np.isfinite(jacobian).all():
+                return np.full(len(columns), np.nan)
+            return np.asarray(np.linalg.lstsq(jacobian, wanted)[0], dtype=float)
         from scipy import sparse
         from scipy.sparse.linalg import lsqr
 

@@ -57,7 +57,7 @@ class Slopes:
         reached = np.cumsum(terms.powers, axis=1)
         first = np.clip(reached[:, -1:] // 2 - (reached - terms.powers), 0, terms.powers)
         both = Monomials(np.tile(terms.variables, (2, 1)), np.vstack([first, terms.powers - first]))
-        keys = keys_of(both.variables.reshape(-1, 1) + 1).reshape(both.powers.shape)
+        keys = keys_of(both.variables.reshape(-1, 1).astype(np.int32) + 1).reshape(both.powers.shape)
         examples, halves = distinct((keys * both.powers.astype(np.uint64)).sum(axis=1))
         pairs, rows = np.unique(np.tile(owners, 2) * len(examples) + halves, return_inverse=True)
         form = sparse.csr_array((np.tile(coefficients, 2), (rows, np.roll(halves, len(owners)))))

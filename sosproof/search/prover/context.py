@@ -12,12 +12,13 @@ from sosproof.kernel import Step
 from sosproof.rules.derived import restate
 from sosproof.search.exact.rewriting import defined
 from sosproof.search.points.counterexample import Counterexample, Refuter
-from sosproof.search.prover.chain import Options
-from sosproof.search.prover.strategy import Prover, efforts
+from sosproof.search.prover.chain import FIRST_EFFORT, Options
+from sosproof.search.prover.strategy import GROWTH, Prover, efforts
 from sosproof.search.reductions.radicals import take_roots
 from sosproof.search.run.budget import Budget
 
 _EFFORT_TO_REFUTE_AT_A_DEGREE = 0.2  # the user wants that answer soon, more than a long hunt for a point
+_EFFORT_BEFORE_MINIMISING = FIRST_EFFORT * GROWTH  # by then a proof of the least degree has had its turn
 
 
 class UndefinedError(InputError):
@@ -62,11 +63,18 @@ class Context:
         provers = [Prover(c, facts, self.options) for c in claims]
         most = math.inf if self.options.max_degree is None else _EFFORT_TO_REFUTE_AT_A_DEGREE
         for effort in efforts(budget):
+            found: Step | Counterexample | None
             if effort <= most and (found := refuter.search(effort, budget)) is not None:
                 return found
             if proof := next(filter(None, (prover.advance(effort, budget) for prover in provers)), None):
                 return proof
+            if effort == _EFFORT_BEFORE_MINIMISING and (found := self._by_minimum(claim, refuter, budget)):
+                return found
         return refuter.search(min(most, budget.remaining), budget)
+
+    def _by_minimum(self, claim: Relation, refuter: Refuter, budget: Budget) -> Step | Counterexample | None:
+        """Minimising is built on this search too."""
+        return None
 
     def _decide_without_points(
         self, claims: Sequence[Relation], facts: Sequence[Step], budget: Budget

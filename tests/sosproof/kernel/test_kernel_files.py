@@ -154,7 +154,7 @@ def test_checking_loads_no_solver(saved):
 def test_a_file_of_format_version_1_opens_whole():
     """This file was saved by release 0.1.0 and must never be regenerated."""
     proofs = load(SAVED)
-    assert {step.rule for proof in proofs for step in proof.steps} == set(_RULES) - {"delta"}
+    assert {step.rule for proof in proofs for step in proof.steps} == set(_RULES) - {"delta", "gram"}
     assert [(proof.name, str(proof.claims[0]), proof.degree) for proof in proofs] == [
         ("am_gm", "x*y <= 1/4", 2),
         ("functions", "sqrt(x^2) + 1/(1 + y^2) + abs(x) + max(y, 0) > min(x, 0)", None),
