@@ -102,7 +102,7 @@ def _from_relaxation(
     program.minimize(multiplier * loss / _SCALE)
     # An interior-point method takes several times as long, and the rounding needs only a few digits.
     rough = program.solve(solver="admm", tolerance=1e-5, max_iterations=400, checked=False)
-    proved = prove_bound(rough, PROOF_SECONDS, max_iterations=100)
+    proved = prove_bound(rough, PROOF_SECONDS, solver="admm", max_iterations=100)
     if proved is None or (least := rational(proved.bound) * _SCALE) <= 0:
         return None
     norm = add([assume(u[-1] ** 2 > 0), squares((1, x) for x in u[:-1])])

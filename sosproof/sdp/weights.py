@@ -40,7 +40,11 @@ def solve_weights(
     is_final = found.status is Status.INFEASIBLE and program.count == len(program.cost)
     if is_final or found.status in (Status.OPTIMAL, Status.INACCURATE):
         return found
-    return _solved(program, np.mean, tolerance, max_iterations)
+    found = _solved(program, np.mean, tolerance, max_iterations)
+    # On the outliers' scale a small optimum is lost in the solver's error.
+    value = (program.cost + program.curvature * found.x) @ found.x
+    is_lost = program.cost.any() and found.residuals.gap > max(NEARLY, tolerance or 0) * abs(value)
+    return replace(found, status=Status.INACCURATE) if found.status is Status.OPTIMAL and is_lost else found
 
 
 def _median(sizes: Floats) -> float:
@@ -55,7 +59,10 @@ def _solved(
     tolerance, status, iterations = tolerance or DEFAULT_TOLERANCE, None, 0
     # The steps alternate between NumPy's BLAS and SciPy's, whose idle threads would take each other's cores.
     with one_core(), np.errstate(all="ignore"):
-        point = Iterate.start(scaled)
+        try:
+            point = Iterate.start(scaled)
+        except np.linalg.LinAlgError:  # some number has overflowed
+            return _without_point(Status.FAILED, program)
         with suppress(np.linalg.LinAlgError):  # the last digits are out of reach, and this iterate stands
             while not (status := point.verdict(tolerance)) and iterations < (
                 max_iterations or _MAX_ITERATIONS
@@ -65,11 +72,17 @@ def _solved(
         is_near = max(point.primal_error, point.dual_error, point.relative_gap) <= max(NEARLY, 10 * tolerance)
         status = Status.INACCURATE if max_iterations or is_near else Status.FAILED
     if status not in (Status.OPTIMAL, Status.INACCURATE):
-        return WeightSolution(status, np.full(len(units), np.nan), (), Residuals(np.inf, np.inf, np.inf), 0)
+        return _without_point(status, program)
     x, found = point.x * units, {len(z[0]): iter(z) for z in (block.dual for block in point.blocks)}
     duals = tuple(worth * c @ next(found[len(c)]) @ c.T for c in changes)
     residuals = Residuals(program.violation(x), worth * point.dual_error, worth * point.gap)
     return WeightSolution(status, x, duals, residuals, iterations)
+
+
+def _without_point(status: Status, program: WeightProgram) -> WeightSolution:
+    return WeightSolution(
+        status, np.full(len(program.cost), np.nan), (), Residuals(np.inf, np.inf, np.inf), 0
+    )
 
 
 def _scaled(program: WeightProgram, typical: Typical) -> tuple[WeightProgram, Floats, list[Floats], float]:
@@ -93,7 +106,7 @@ def _scaled(program: WeightProgram, typical: Typical) -> tuple[WeightProgram, Fl
     ]
     largest = np.max([np.zeros(len(program.cost) - count), *effects], axis=0)
     units = np.append(np.ones(count), 1 / np.where(largest > 0, largest, 1))
-    cost, curvature = program.cost * units, program.curvature * units**2
+    cost, curvature = program.cost * units, program.curvature * units * units
     sizes = np.abs(cost) + curvature
     worth = float(count * typical(sizes[:count]) + sizes[count:].sum() or sizes.sum() or 1)
     scaled = replace(

@@ -68,3 +68,17 @@ def test_an_unbounded_cost_and_a_limit_on_the_steps():
     assert solve_weights(program, max_iterations=2).status is Status.INACCURATE
     program.cost[-1] = -1
     assert solve_weights(program).status is Status.UNBOUNDED
+
+
+@pytest.mark.parametrize("far", [1e3, 1e9, 1e30, 1e100])
+def test_far_rows_leave_the_optimum_right_or_marked_inaccurate(far):
+    rows, size = np.random.default_rng(0).normal(size=(40, 3)), np.r_[-34, np.ones(40), 0][None]
+
+    def least_bound(distance):
+        moved = rows + distance * (np.arange(40) < 4)[:, None]
+        tight = RowInequality(np.zeros((3, 3)), np.eye(3)[None], moved, -np.ones(40))
+        return solve_weights(WeightProgram(40, np.eye(41)[-1], np.zeros(41), size, size[:0], (tight,)))
+
+    found, is_in_reach = least_bound(far), far < 1e50
+    assert (found.status is Status.OPTIMAL) == is_in_reach
+    assert not is_in_reach or found.x[-1] == pytest.approx(least_bound(100).x[-1], rel=1e-4)
