@@ -1,4 +1,4 @@
-"""Random polynomial problems of four kinds, as text for sosproof and as a ready-made program for SCS.
+"""Random polynomial problems, as text for sosproof and as a ready-made program for SCS.
 
     problem = FAMILIES["sphere"](n=20, seed=0)
     sosproof.minimize(problem.text, problem.constraints)
@@ -9,10 +9,11 @@ Nothing here uses sosproof, so SCS's side of a comparison owes nothing to it.
 
 import math
 import time
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -125,4 +126,24 @@ def max_cut(n: int, seed: int = 0, density: float = 0.5) -> Problem:
     return Problem(edges, _signs(n), _multilinear(n, 1), has_signs=True)
 
 
+def rosenbrock(n: int, seed: int = 0) -> Problem:
+    """The chained function, expanded, so that its squares have to be found. It has no relaxation for SCS."""
+    terms: Counter[Monomial] = Counter()
+    for a, b in pairwise(range(n)):
+        terms.update({(a,) * 4: 100, (a, a, b): -200, (b, b): 100, (a, a): 1, (a,): -2, (): 1})
+    return Problem(terms, [], [])
+
+
+def tilted(n: int, seed: int = 0) -> Problem:
+    """Rosenbrock's function plus its first variable, which makes the minimiser irrational."""
+    return Problem({**rosenbrock(n).objective, (0,): -1}, [], [])
+
+
+def chain(n: int, seed: int = 0) -> Problem:
+    """Fourth powers, and random terms in neighbouring variables. It has very many local minima."""
+    links = [m for a, b in pairwise(range(n)) for m in ((a,), (a, a), (a, b), (a, a, b))]
+    return Problem(_random_polynomial(links, n, seed) | {(k,) * 4: 20 for k in range(n)}, [], [])
+
+
+CHAINS = {family.__name__: family for family in (rosenbrock, tilted, chain)}
 FAMILIES = {family.__name__: family for family in (quartic, sphere, cube)}  # those of degree 4

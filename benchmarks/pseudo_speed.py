@@ -17,7 +17,6 @@ equal accuracy at degree 4, and at most the whole of it on max-cut at degree 2.
 
 import argparse
 import sys
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -25,10 +24,10 @@ import numpy as np
 from families import FAMILIES, Problem, max_cut
 from scipy import sparse
 from threadpoolctl import threadpool_limits
+from usage import usage
 
 import sosproof
 from sosproof import sdp
-from sosproof.search.run import worker
 
 ACCURACY, OUR_DEFAULT, SCS_DEFAULT, MOST_RUNS = 1e-6, 1e-6, 1e-4, 5
 
@@ -39,14 +38,6 @@ class Run(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.seconds:.2f} ({self.error:.0e})"
-
-
-def own_seconds(_: object = None) -> float:
-    return time.process_time()
-
-
-def seconds() -> float:
-    return worker.run("pseudo_speed:own_seconds", time_limit=60).value + own_seconds()
 
 
 def error(solution: sdp.Solution, offset: float, reference: float) -> float:
@@ -65,9 +56,9 @@ def solved(problem: Problem, tolerance: float | None) -> sosproof.PseudoDistribu
 
 
 def ours(problem: Problem, tolerance: float, reference: float) -> Run:
-    start = seconds()
+    start = usage().seconds
     E = solved(problem, None if tolerance == OUR_DEFAULT else tolerance)
-    return Run(seconds() - start, error(E.solution, E.compiled.offset, reference))
+    return Run(usage().seconds - start, error(E.solution, E.compiled.offset, reference))
 
 
 def theirs(problem: Problem, tolerance: float, reference: float) -> Run:

@@ -123,24 +123,24 @@ class CompiledProgram:
 
         The bound is the same and better conditioned, but the pseudo-distribution has fewer moments.
         """
-        parts = without_idle_rows(self.assembly, self._wanted)
+        parts = without_idle_rows(self.assembly, self.wanted)
         return self if parts is None else self.with_parts(parts)
 
     @property
-    def _wanted(self) -> Integers:
+    def wanted(self) -> Integers:
         """The moments in the objective and the normalisation."""
         return np.flatnonzero(np.bincount(np.r_[self.objective_rows.indices, self.normalization.indices]))
 
     def with_parts(self, parts: Sequence[Condition]) -> CompiledProgram:
         """The same objective over a weaker relaxation of the same system."""
-        assembly = Assembly(self.index.ring, parts, extra=[self.index.monomials[self._wanted]])
+        assembly = Assembly(self.index.ring, parts, extra=[self.index.monomials[self.wanted]])
         rows = self.objective_rows.tocoo()
         terms = Batch(rows.shape[0], rows.row, self.index.monomials[rows.col], rows.data)
         return CompiledProgram(self.program, assembly, True, assembly.index.rows(terms))
 
     def split(self, rounds: int | None = None) -> CompiledProgram:
         """With the blocks that term sparsity gives. Without a limit on `rounds`, the bound is the same."""
-        parts = split_by_terms(self.assembly, self._wanted, rounds)
+        parts = split_by_terms(self.assembly, self.wanted, rounds)
         return self if parts is None else self.with_parts(parts)
 
     def solve(

@@ -57,19 +57,21 @@ class PseudoDistribution:
         return None if self.program.degree is None else max(0, self.program.degree - self.spent_degree)
 
     def __call__(self, polynomials: Any) -> Any:
-        entries = self._names().array(polynomials)
+        entries = self._names.array(polynomials)
         values = self.of_batch(self._batch(tuple(entries.reshape(-1))))
         return values.reshape(entries.shape) if entries.ndim else float(values[0])
 
     def outer(self, left: Any, right: Any = None, times: Any = UNIT) -> Floats:
         """The matrix E[times * left right^T], without building its entries. `right` defaults to `left`."""
-        names = self._names()
+        names = self._names
         first = self._batch(names.polynomials(left))
         second = first if right is None else self._batch(names.polynomials(right))
         products = first.outer(self._batch((names.polynomial(times),))).outer(second)
         return self.of_batch(products).reshape(first.count, second.count)
 
+    @cached_property
     def _names(self) -> Names:
+        """A copy, since reading a question learns its names."""
         return Names(self.program.names.known)
 
     def _batch(self, polynomials: Polynomials) -> Batch:
@@ -93,7 +95,7 @@ class PseudoDistribution:
         return (
             tuple(map(Polynomial.of, self.variables))
             if polynomials is None
-            else self._names().polynomials(polynomials)
+            else self._names.polynomials(polynomials)
         )
 
     def mean(self, polynomials: Any = None) -> Floats:
@@ -114,7 +116,7 @@ class PseudoDistribution:
         import pandas
 
         if basis is not None:
-            chosen = self._names().polynomials(basis)
+            chosen = self._names.polynomials(basis)
         elif self.degree is None:
             chosen = next(part.basis for part in self.compiled.assembly.parts if isinstance(part, Block))
         else:
@@ -129,7 +131,7 @@ class PseudoDistribution:
 
         It satisfies the same pointwise constraints, at a degree lower by the weight's.
         """
-        p = self._names().polynomial(weight)
+        p = self._names.polynomial(weight)
         mass = self(p * self.program.normalization)
         spent = self.program.square_degree(p)
         if not mass > _LEAST_MASS * max(map(float, map(abs, p.terms.values())), default=1):
@@ -140,7 +142,7 @@ class PseudoDistribution:
 
     def condition(self, event: Any) -> PseudoDistribution:
         """Condition on an indicator such as `w`, or on a value such as "x == -1" where x^2 == 1."""
-        return self.reweight(_indicator_of(event, self._names(), self.program.reduction))
+        return self.reweight(_indicator_of(event, self._names, self.program.reduction))
 
     def sample(self, count: int, polynomials: Any = None, random_state: Any = None) -> Floats:
         """Gaussian rounding: `count` rows from the Gaussian with this mean and covariance."""

@@ -131,7 +131,17 @@ def _elements(assembly: Assembly, kinds: Any) -> tuple[Integers, Integers, dict[
 
 
 def without_idle_rows(assembly: Assembly, wanted: Integers) -> list[Condition] | None:
-    """The parts without the elements whose weight is zero in every certificate; None if there are none.
+    if (busy := busy_elements(assembly, wanted)) is None:
+        return None
+    return [
+        part.restricted(busy[part]) if isinstance(part, Block | Products) else part
+        for part in assembly.parts
+        if busy.get(part, True)
+    ]
+
+
+def busy_elements(assembly: Assembly, wanted: Integers) -> dict[Condition, list[int]] | None:
+    """Those of each block or list of products that a certificate can use; None if it can use them all.
 
     If a moment that is not `wanted` occurs only on diagonals, and with one sign, nothing can cancel it.
     This diagonal test of Löfberg's leaves no monomial outside half the Newton polytope.
@@ -152,10 +162,4 @@ def without_idle_rows(assembly: Assembly, wanted: Integers) -> list[Condition] |
         kept[first[idle]] = False
     if kept.all():
         return None
-    parts: list[Condition] = []
-    for part in assembly.parts:
-        if not isinstance(part, Block | Products):
-            parts.append(part)
-        elif chosen := np.flatnonzero(kept[elements[part]]).tolist():
-            parts.append(part.restricted(chosen))
-    return parts
+    return {part: np.flatnonzero(kept[own]).tolist() for part, own in elements.items()}

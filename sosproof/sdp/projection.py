@@ -26,6 +26,7 @@ _ENOUGH = 0.02  # of the aim
 _RELAXATION, _MOST_STEPS, _STEPS_SPARED = 1.6, 160, 80  # the last by a solver's answer as the start
 _HOPELESS = 2  # how far the nearest solution is shown to be, beside the length of the shortest guess
 _ROUGH, _FINE = 0.02, 1e-12  # errors: beside the margin in a step, and beside the solution in the last
+_EPSILON = 2e-16
 _RIDGE, _MOST_CG_STEPS, _MOST_STALLS = 1e-13, 200, 3
 
 
@@ -197,5 +198,6 @@ class OptimalFace:
     def lifted(self, y: Floats, target: Floats) -> Floats:
         """A dual near y, definite on the range too, for a target that is just above 0 at the points."""
         floor = self._lift * float(target @ self.points.mean(axis=0)) / self.trace
-        space, error = self._pinning(_Ranges.values), _ROUGH**2 * float(np.abs(floor).max())
+        space = self._pinning(_Ranges.values)
+        error = max(_ROUGH**2 * float(np.abs(floor).max()), _EPSILON * float(np.linalg.norm(y)))
         return space.nearest(space.nearest(y + floor, target, error, floor), target, error, floor)

@@ -31,7 +31,6 @@ from sosproof.search.run.budget import Budget, OutOfTime
 
 _MOST_STALLS = 3  # relaxations in a row that gain nothing, after which the other methods have their turn
 _TIGHT = fmpq(1, 10**4)  # of the objective's unit; a gap so small is the solver's error
-_CLIQUES_IN_AN_ERROR = 100
 _ZOOMS = (1, 1 / 20, 1 / 400)  # each gives a solver some two more digits at a single minimiser
 _LEAST_TERM = 1e-11  # a zoom shrinks the terms of top degree, and the margin must stay above rounding error
 _ACCURACIES = (1e-9, 1e-4)  # the range of what is asked of a solver
@@ -89,8 +88,7 @@ def _climbed(bracket: Bracket, rung: Rung, budget: Budget) -> Climbed:
 
 
 def _is_tight(bracket: Bracket, rung: Rung, level: fmpq) -> bool:
-    """A solver's error grows with the number of cliques."""
-    error = _TIGHT * rung.scaled.unit * max(1, len(rung.cliques) // _CLIQUES_IN_AN_ERROR)
+    error = max(_TIGHT * rung.scaled.unit, bracket.slack_at(level) / 10)
     return bracket.best is not None and bracket.best.value - level <= error
 
 

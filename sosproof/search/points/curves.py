@@ -26,11 +26,9 @@ def escaping_curve(candidates: Candidates, budget: Budget, along_axes: bool = Fa
     scaling = [candidates.frame[atom] for atom in candidates.atoms]
     for x in _far_points(candidates, along_axes):
         for curve in _curves_towards(x, origins):
-            along = _along(candidates.objective, candidates, curve)
             signs = ((r, _along(r.polynomial, candidates, curve)) for r in candidates.relations)
-            if along.degree() > 0 > along.leading_coefficient() and all(
-                r.allows(p.leading_coefficient()) for r, p in signs
-            ):
+            # The constraints come first, since an objective can be far longer.
+            if all(r.allows(p.leading_coefficient()) for r, p in signs) and _falls(candidates, curve):
                 t = variable("t")
                 stated = (centre + radius * p for p, (centre, radius) in zip(curve, scaling, strict=True))
                 return [str(Polynomial.sum(t**k * c for k, c in enumerate(p.coeffs()))) for p in stated]
@@ -44,6 +42,11 @@ def escaping_curve(candidates: Candidates, budget: Budget, along_axes: bool = Fa
         if texts := branches.escape(given, equations, scaling):
             return texts
     return None
+
+
+def _falls(candidates: Candidates, curve: Curve) -> bool:
+    along = _along(candidates.objective, candidates, curve)
+    return bool(along.degree() > 0 > along.leading_coefficient())
 
 
 def _far_points(candidates: Candidates, along_axes: bool) -> list[Floats]:

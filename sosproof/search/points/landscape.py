@@ -13,6 +13,7 @@ from sosproof.sdp.program import Floats, Integers
 from sosproof.search.points.slopes import Monomials, Slopes
 
 _FAR = 1e4  # times the start's size, where a descent that runs away is stopped
+_NEARLY_FLAT, _NUDGE, _MOST_NEWTON_STEPS = 1e-4, 1e-7, 200
 MOST_FOR_DENSE = 150  # variables; a step with a dense Jacobian is cubic in them
 ON_FLOATS: dict[str, Callable[..., Floats]] = {
     "inverse": np.reciprocal, "sqrt": np.sqrt, "abs": np.abs, "min": np.minimum, "max": np.maximum,
@@ -107,7 +108,26 @@ class Landscape:
             bounds=optimize.Bounds(np.clip(-reach, low, high), np.clip(reach, low, high)),
             options={"maxiter": 500, "maxfun": 750, "ftol": 1e-16, "gtol": 1e-12, "maxls": 12},
         )
-        return np.asarray(found.x)
+        return self._polished(found.x, low, high) if self.size > MOST_FOR_DENSE else np.asarray(found.x)
+
+    def _polished(self, x: Floats, low: Floats, high: Floats) -> Floats:
+        """After a step of Newton's. A long sum's rounding error stops a descent early, but not its slope."""
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        is_free = (low < x) & (x < high)
+
+        def slope(at: Floats) -> Floats:
+            return np.asarray(self.at(at)[1][0] * is_free)
+
+        def bent(direction: Floats) -> Floats:
+            length = _NUDGE / (np.abs(direction).max() or 1)
+            return (slope(x + length * direction) - own) / length
+
+        if not np.abs(own := slope(x)).max() < _NEARLY_FLAT:
+            return x
+        hessian = LinearOperator((self.size, self.size), bent, dtype=float)
+        moved = (x - cg(hessian, own, rtol=1e-5, maxiter=_MOST_NEWTON_STEPS)[0]).clip(low, high)
+        return moved if np.linalg.norm(slope(moved)) < np.linalg.norm(own) else x
 
     def descend(self, start: Floats, equalities: int) -> Floats:
         """A local minimum of the first polynomial; the next `equalities` vanish, and the rest are >= 0."""
