@@ -1,7 +1,6 @@
 """Putting the steps of a derivation in order. A wrong order can fail a proof, but cannot pass one."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from graphlib import CycleError, TopologicalSorter
 from operator import attrgetter
 
 from sosproof.algebra import ProofError
@@ -29,8 +28,13 @@ def premises_first(premises: Mapping[int, Sequence[int]]) -> list[int]:
         for premise in used:
             if premise not in premises:
                 raise ProofError(f"step {number} rests on step {premise}, which does not exist")
+    if all(premise < number for number, used in premises.items() for premise in used):
+        return sorted(premises)  # as in every saved file, whose check then takes less time than the import
+    import networkx
+
+    graph = networkx.DiGraph(premises).reverse()
     try:
-        return list(TopologicalSorter(premises).static_order())
-    except CycleError as error:
-        cycle = ", ".join(map(str, error.args[1][:-1]))
+        return list(networkx.topological_sort(graph))
+    except networkx.NetworkXUnfeasible:
+        cycle = ", ".join(str(edge[0]) for edge in networkx.find_cycle(graph))
         raise ProofError(f"a cycle runs through the steps {cycle}") from None

@@ -27,6 +27,7 @@ from sosproof.search.optimize.atoms import atoms_of, gaussian_points, pseudo_mea
 from sosproof.search.optimize.bracket import Bracket
 from sosproof.search.optimize.from_points import project
 from sosproof.search.optimize.relaxations import COSTLY, Hierarchy, Rung
+from sosproof.search.points.landscape import MOST_FOR_DENSE
 from sosproof.search.run.budget import Budget, OutOfTime
 
 _MOST_STALLS = 3  # relaxations in a row that gain nothing, after which the other methods have their turn
@@ -144,8 +145,10 @@ def _solve(bracket: Bracket, rung: Rung, budget: Budget) -> tuple[fmpq | None, b
     scaled = rung.scaled
     budget.check()
     budget.report(str(rung))
-    slack = bracket.slack_at(bracket.best.value if bracket.best else scaled.offset + scaled.unit)
-    accuracy = float(np.clip(as_float(slack / scaled.unit / 100), *_ACCURACIES))
+    value = bracket.best.value if bracket.best else scaled.offset + scaled.unit
+    # A solver's tolerance is relative to its value, which over many cliques is far above any coefficient.
+    size = max(scaled.unit, abs(value - scaled.offset) * (len(rung.cliques) > 1))
+    accuracy = float(np.clip(as_float(bracket.slack_at(value) / size / 100), *_ACCURACIES))
     try:
         whole, compiled = rung.compiled, rung.split
         E = compiled.read(
@@ -174,6 +177,8 @@ def _solve(bracket: Bracket, rung: Rung, budget: Budget) -> tuple[fmpq | None, b
 def _round(bracket: Bracket, E: PseudoDistribution, rung: Rung, level: fmpq, budget: Budget) -> None:
     scaled, candidates = rung.scaled, bracket.candidates
     mean = pseudo_mean(E, scaled.variables)
+    if len(mean) > MOST_FOR_DENSE:  # there a descent on constraints is rougher than a solver's answer
+        candidates.admit(scaled.point(mean))
     for u in (mean, *atoms_of(E, scaled.variables)):
         candidates.refine(scaled.point(u), budget)
     if scaled.frame.shear:  # along a thin valley, a descent in floats goes astray

@@ -27,7 +27,7 @@ _GRID_VALUES = (0, 1, -1, 2, -2, 3, 0.5, -0.5, 4, -3)
 _GRID_POINTS, _TERMS_AT_ONCE = 700, 500_000
 _START_SIZES = (1, 1, 0.3, 3, 1, 10)  # most minima lie at the size of the coefficients, and some well off it
 _WIDEST_BOX = 100
-_LONG_DESCENT = 400  # gradient steps, where SLSQP would cost too much
+_LONG_DESCENT, _GENTLE = 400, 1e-3  # gradient steps and the first one's rate, where SLSQP would cost too much
 
 
 class Minimum(NamedTuple):
@@ -94,7 +94,7 @@ class Explorer:
             return x if (self.low > self.high).any() else self.slope.descend_in_box(x, self.low, self.high)
         if len(x) <= MOST_FOR_DENSE:
             return self.landscape.descend(x, self.equalities)
-        return next(iter(self.swarm.descended(x[None], _LONG_DESCENT).points), x)
+        return next(iter(self.swarm.descended(x[None], _LONG_DESCENT, _GENTLE).points), x)
 
     @cached_property
     def slope(self) -> Landscape:

@@ -57,9 +57,10 @@ class Swarm:
         self._low, self._high = low[:, None], high[:, None]
         self._most = np.where(np.arange(constraints.count) < equalities, np.inf, 0)[:, None]
 
-    def descended(self, starts: Floats, steps: int) -> Rough:
+    def descended(self, starts: Floats, steps: int, first_rate: float = np.inf) -> Rough:
+        """A small `first_rate` keeps a start that is already good in its basin."""
         x, constraints = starts.T.clip(self._low, self._high), self._constraints
-        multipliers, rates = np.zeros((len(self._most), len(starts))), np.full(len(starts), np.inf)
+        multipliers, rates = np.zeros((len(self._most), len(starts))), np.full(len(starts), first_rate)
         step = before = np.zeros_like(x)
         for done in range(steps + 1):
             (value,), summands = self._objective.at(x)

@@ -15,7 +15,7 @@ PACKAGE = Path(sosproof.__file__).parent
 PAGE = (Path(__file__).parents[3] / "docs" / "trust.md").read_text("utf-8")
 # These re-export, hand the kernel a file's text or further steps, or pass on its theorem.
 AROUND_THE_KERNEL = {
-    "lazy.py", "proof.py", "writing.py", "algebra/arrays.py", "algebra/files.py", "kernel/checking.py",
+    "lazy.py", "proof.py", "writing.py", "algebra/files.py", "kernel/checking.py",
     "language/checking.py", "language/migration.py",
 }  # fmt: skip
 
@@ -29,7 +29,7 @@ ROWS = [
     (files_in(cell), int(lines.replace(",", "")))
     for cell, lines in re.findall(r"\| (`.*`) \| ([\d,]+) \|$", PAGE, re.MULTILINE)
 ]
-TRUSTED, FOR_SIZES, FOR_GRAM, FOR_NOTATION, FOR_CLAIMS, REFUSING = (files for files, _ in ROWS)
+TRUSTED, FOR_SIZES, FOR_GRAM, FOR_SUMS, FOR_NOTATION, FOR_CLAIMS, REFUSING = (files for files, _ in ROWS)
 
 
 def loaded_by(statement, file="version_1.json"):
@@ -44,7 +44,7 @@ def loaded_by(statement, file="version_1.json"):
 
 
 @pytest.mark.parametrize(
-    ("files", "stated"), ROWS, ids=["trusted", "sizes", "gram", "notation", "for claims", "refusing"]
+    ("files", "stated"), ROWS, ids=["trusted", "sizes", "gram", "sums", "notation", "for claims", "refusing"]
 )
 def test_the_stated_size_is_that_of_the_files(files, stated):
     assert sum(len((PACKAGE / file).read_text("utf-8").splitlines()) for file in files) == stated
@@ -58,6 +58,8 @@ def test_the_lists_have_every_file_that_a_check_loads():
     plain = loaded_by("str(sosproof.check(sys.argv[1]))")
     assert plain == TRUSTED | FOR_SIZES | FOR_GRAM | REFUSING | AROUND_THE_KERNEL
     assert loaded_by("str(sosproof.check(sys.argv[1]))", "version_2.json") - plain == FOR_NOTATION
+    long_sum = "sosproof.algebra.Expression.of(sum(sosproof.vector('x', 40))).polynomial()"
+    assert loaded_by(long_sum) >= FOR_SUMS and not plain & FOR_SUMS
     claimed = loaded_by("sosproof.check(sys.argv[1], 'x*y <= 1/4', 'x + y == 1', theorem='am_gm')")
     unloaded = {"algebra/parsing/expression.lark", "cli/check.py"}
     assert claimed - plain - FOR_NOTATION == FOR_CLAIMS - AROUND_THE_KERNEL - unloaded

@@ -216,7 +216,7 @@ def test_no_point_of_a_grid_is_below_the_bound_and_the_minimisers_attain_it(seed
         assert float(evaluate(p, point)) == pytest.approx(found.lower_bound, rel=2e-6, abs=2e-6)
 
 
-def test_a_dense_quartic_goes_to_scs_and_is_still_tight(tmp_path):
+def test_a_dense_quartic_is_tight(tmp_path):
     rng, names = random.Random(0), [f"x{k}" for k in range(10)]
     terms = [
         f"{rng.randint(-9, 9)}*{'*'.join(m)}" for d in (2, 3) for m in combinations_with_replacement(names, d)
