@@ -16,7 +16,7 @@ from sosproof.algebra.functions import calls_in
 from sosproof.algebra.relation import defining_facts, domain
 from sosproof.sdp.program import Floats
 from sosproof.search.exact.lattice import rounded
-from sosproof.search.exact.numbers import roundings
+from sosproof.search.exact.numbers import exact_floats, roundings
 from sosproof.search.exact.points import Point
 from sosproof.search.exact.rewriting import all_cleared
 from sosproof.search.points.completion import completions
@@ -29,6 +29,7 @@ Counterexample = dict[str, Any]
 _LARGEST_FLOAT = 10**300
 # Values relative to their terms: the error of an evaluation, a sure sign, and where a descent stops.
 _ROUNDING, _CLEARLY, _ROUGHLY_ZERO = 1e-13, 1e-9, 1e-7
+_EFFORT_FOR_A_SWARM, _SWARM, _SWARM_STEPS = 0.15, 32, 40
 _FEW_POINTS = 4  # both roots of an equation, at two precisions
 _FURTHER_POINTS = 60  # tried after an irrational answer, since one of lower degree is easier to check
 # A point of a large number field is hard to read, so a simpler one is sought first.
@@ -76,6 +77,7 @@ class Refuter:
                     self._by_descent(starts, budget),
                     self._at_extreme_scales(8 * starts),
                     self._on_lines(min(starts, 5 + starts // 8)),
+                    self._by_swarm() if effort >= _EFFORT_FOR_A_SWARM else (),
                 )
                 return self._first(chain(*sources), budget)
         return None
@@ -157,6 +159,15 @@ class Refuter:
             if least < (1e-10 if self._is_delicate else -_ROUNDING):
                 for minimum in inner[:2] + low[: max(2, starts // 6)]:
                     yield from self._exactly_near(explorer, minimum)
+
+    def _by_swarm(self) -> Iterator[Point]:
+        """Its short steps stay in a basin, where a descent's first step can leap to a degenerate zero."""
+        for explorer in self.explorers:
+            starts = [self._start(x) for x in explorer.starts(_SWARM, len(explorer.atoms))]
+            rough = explorer.swarm.descended(np.array(starts), _SWARM_STEPS)
+            for x in rough.points[:2][rough.values[:2] < -_CLEARLY]:
+                yield from explorer.rational_near(x)
+                yield from islice(self._just_inside(exact_floats(x[: len(self.variables)])), _FEW_POINTS)
 
     def _exactly_near(self, explorer: Explorer, minimum: Minimum) -> Iterator[Point]:
         place = tuple(np.round(minimum.x, 5))
