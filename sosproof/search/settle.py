@@ -14,14 +14,14 @@ from sosproof.proof import Derivation, Proof
 from sosproof.search.points.counterexample import Counterexample, Refuter
 from sosproof.search.prover.chain import Options
 from sosproof.search.prover.context import Context
-from sosproof.search.prover.direct import MANY_VARIABLES
+from sosproof.search.prover.direct import is_dense
 from sosproof.search.run.budget import Budget
 
 if TYPE_CHECKING:
     from sosproof.moments import CompiledProgram
     from sosproof.search.certificate.relaxation import Relaxation
 
-_TERMS_A_VARIABLE = 3  # a claim with fewer is likelier to have a structure, and so a proof that can be read
+_FEWEST_VARIABLES = 9  # with fewer, the prover is about as quick, and its numbers are shorter
 
 
 def settle(reading: Reading, max_degree: int | None, budget: Budget) -> Proof | Counterexample | None:
@@ -74,9 +74,8 @@ def program_of(
 
 class _WholeContext(Context):
     def _by_minimum(self, claim: Relation, refuter: Refuter, budget: Budget) -> Step | Counterexample | None:
-        size = len(refuter.variables)
-        is_dense = MANY_VARIABLES <= size <= len(claim.polynomial.terms) / _TERMS_A_VARIABLE
-        if not is_dense or claim.kind == "==" or refuter.calls:
+        is_wide = len(refuter.variables) >= _FEWEST_VARIABLES and is_dense(claim.polynomial)
+        if not is_wide or claim.kind == "==" or refuter.calls:
             return None
         from sosproof.search.optimize.claims import decide_by_minimum
 

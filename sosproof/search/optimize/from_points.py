@@ -14,43 +14,49 @@ from sosproof.search.exact.numbers import as_floats
 from sosproof.search.exact.points import Point
 from sosproof.search.optimize.bracket import Bracket
 from sosproof.search.optimize.relaxations import COSTLY, Hierarchy, Rung, Shape
+from sosproof.search.prover.direct import is_dense
 from sosproof.search.run.budget import Budget, OutOfTime
 
 _MOST_POINTS = 16  # more are likely to lie on a curve, whose face they would not span
 _SHARE_OF_SLACK = 20  # so the bound has a digit to spare
 _SEARCHES = (0.2, 0.6, 1.0)  # beside the time of a projection, which is lost if a lower point is missed
 # With fewer atoms a solver is as quick, and its proofs shorter. With more, no search finds the least point.
-_FEWEST_ATOMS, _MOST_ATOMS = 12, 200
+_FEWEST_IF_DENSE, _FEWEST_ATOMS, _MOST_ATOMS = 6, 12, 200
 _HEAD_START, _SHARE_OF_TIME = 100, 3 / 4  # over the other methods, which rarely succeed where this one would
 
 
 class FromPoints:
-    """It climbs ahead of the solvers, but after failing on a costly rung it waits for them to try that."""
+    """It climbs ahead of the solvers, but waits for them on a rung that is theirs, or costly and failed."""
 
     def __init__(self, bracket: Bracket, solved: Hierarchy) -> None:
         self.bracket, self._solved, self._own = bracket, solved, solved.costing(_seconds)
-        self._failed: Shape | None = None
+        self._awaited: Shape | None = None
+        self._is_wide = len(bracket.atoms) >= (
+            _FEWEST_IF_DENSE if is_dense(bracket.objective) else _FEWEST_ATOMS
+        )
 
     def advance(self, effort: float, budget: Budget) -> bool:
         """Whether it closed the gap. The points are then all the optimal ones."""
-        bracket, atoms = self.bracket, len(self.bracket.atoms)
+        bracket, solved = self.bracket, self._solved
+        is_waiting = self._awaited and not solved.has_taken(self._awaited)
         if (
-            bracket.is_closed
+            is_waiting
+            or not solved.last
+            or bracket.is_closed
             or budget.solver
-            or atoms > _MOST_ATOMS
-            or (self._failed and not self._solved.has_taken(self._failed))
+            or len(bracket.atoms) > _MOST_ATOMS
         ):
             return False
-        for rung in self._own.within(_HEAD_START * effort) if self._solved.last else ():
-            if not self._solved.has_taken(rung.shape) and (atoms >= _FEWEST_ATOMS or rung.cost > COSTLY):
+        for rung in self._own.within(_HEAD_START * effort):
+            if solved.has_taken(rung.shape):
+                continue
+            if self._is_wide or rung.cost > COSTLY:
                 with suppress(ProgramTooLarge, BeyondDegree, OutOfTime):
                     _search_and_project(bracket, rung, budget.share(_SHARE_OF_TIME))
-                if bracket.is_closed:
-                    return True
-            if rung.cost > COSTLY:
-                self._failed = rung.shape
+            if bracket.is_closed or not self._is_wide or rung.cost > COSTLY:
+                self._awaited = rung.shape
                 break
-        return False
+        return bracket.is_closed
 
 
 def _seconds(rung: Rung) -> float:

@@ -71,9 +71,10 @@ def _narrowed(bracket: Bracket, budget: Budget) -> Reply:
     provers: Provers = {}
     reason = ""
     for turn, effort in enumerate(efforts(budget)):
+        is_proved = not _runs_away(bracket) and from_points.advance(effort, budget)
         if bracket.bound is None and (curve := escaping_curve(candidates, budget, turn == 1)):
             return replace(bracket.findings(), curve=bracket.named(curve, "0"))
-        if not from_points.advance(effort, budget):
+        if not is_proved:
             climbed += climb(bracket, hierarchy, effort, budget)
         if all(candidates.is_discrete) and not bracket.is_closed:
             climbed += climb(bracket, hierarchy, _HEAD_START * effort, budget)

@@ -127,13 +127,24 @@ class Candidates(Explorer):
             if np.allclose(np.abs(own), np.abs(mirrored), atol=_NOISE) and np.isclose(own[0], mirrored[0]):
                 self.admit(-x)
 
+    @cached_property
+    def _is_in_a_ball(self) -> bool:
+        """Then a descent that goes far has only failed."""
+
+        def is_ball(p: Polynomial) -> bool:
+            squares = [((atom, 2),) for atom in self.atoms]
+            return p.terms.keys() <= {(), *squares} and all(p.terms.get(m, 0) < 0 for m in squares)
+
+        full = (r for r in self.relations if len(r.polynomial.atoms) == len(self.atoms))
+        return any(is_ball(r.polynomial) or (r.kind == "==" and is_ball(-r.polynomial)) for r in full)
+
     def refine(self, x: Floats, budget: Budget) -> None:
         budget.check()
         for _ in range(3):
             if not np.isfinite(x).all():
                 return
             size, x = max(1, np.abs(x).max(initial=0)), self.descended(x)
-            if not np.abs(x).max(initial=0) > FAR * size:
+            if not np.abs(x).max(initial=0) > FAR * size or self._is_in_a_ball:
                 break
             self.runaways.append(x)
         self.admit(x)

@@ -15,7 +15,13 @@ from sosproof.search.reductions.goal import Goal, discharge
 from sosproof.search.run.budget import Budget
 
 MANY_VARIABLES = 13  # from here a dense quartic takes seconds, so structure is looked for first
+_TERMS_AN_ATOM = 3
 _HIGH_DEGREE, _FEW_TERMS = 8, 60  # then a full basis is far larger than the terms' roots
+
+
+def is_dense(p: Polynomial) -> bool:
+    """With fewer terms a problem is likelier to have a structure, and so a proof that can be read."""
+    return len(p.terms) >= _TERMS_AN_ATOM * len(p.atoms)
 
 
 def in_one_variable(goal: Goal) -> Step | None:
