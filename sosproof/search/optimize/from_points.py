@@ -22,6 +22,7 @@ _SHARE_OF_SLACK = 20  # so the bound has a digit to spare
 _SEARCHES = (0.2, 0.6, 1.0)  # beside the time of a projection, which is lost if a lower point is missed
 # With fewer atoms a solver is as quick, and its proofs shorter. With more, no search finds the least point.
 _FEWEST_IF_DENSE, _FEWEST_ATOMS, _MOST_ATOMS = 6, 12, 200
+_BEYOND_THE_PROVER = 1.0  # the estimate in seconds for a solver
 _HEAD_START, _SHARE_OF_TIME = 100, 3 / 4  # over the other methods, which rarely succeed where this one would
 
 
@@ -31,9 +32,9 @@ class FromPoints:
     def __init__(self, bracket: Bracket, solved: Hierarchy) -> None:
         self.bracket, self._solved, self._own = bracket, solved, solved.costing(_seconds)
         self._awaited: Shape | None = None
-        self._is_wide = len(bracket.atoms) >= (
-            _FEWEST_IF_DENSE if is_dense(bracket.objective) else _FEWEST_ATOMS
-        )
+        self._is_dense = is_dense(bracket.objective)
+        self.is_final = False  # it has tried for the exact bound, and nothing else would reach that
+        self._is_wide = len(bracket.atoms) >= (_FEWEST_IF_DENSE if self._is_dense else _FEWEST_ATOMS)
 
     def advance(self, effort: float, budget: Budget) -> bool:
         """Whether it closed the gap. The points are then all the optimal ones."""
@@ -55,6 +56,7 @@ class FromPoints:
                     _search_and_project(bracket, rung, budget.share(_SHARE_OF_TIME))
             if bracket.is_closed or not self._is_wide or rung.cost > COSTLY:
                 self._awaited = rung.shape
+                self.is_final = bracket.is_closed and rung.cost > _BEYOND_THE_PROVER and self._is_dense
                 break
         return bracket.is_closed
 

@@ -89,7 +89,8 @@ def _narrowed(bracket: Bracket, budget: Budget) -> Reply:
         if reason:
             break
         candidates.explore(min(100, int(10 * effort**0.5)) * bracket.is_small, budget)
-    _make_exact(bracket, climbed, provers, budget)
+    if not from_points.is_final:
+        _make_exact(bracket, climbed, provers, budget)
     limit = "within the time limit" if cap is None else f"at degree {cap}; allow a higher one"
     obstacles = [c.obstacle for c in climbed if c.obstacle] or [
         f"nothing is left that could be tried {limit}"
