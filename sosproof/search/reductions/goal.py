@@ -143,7 +143,7 @@ def discharge(lemma: Step, facts: Iterable[Step]) -> Step:
         for fact in facts
         if fact.polynomial in wanted
         and fact.conclusion.implies(wanted[fact.polynomial])
-        and fact.rule != "assume"
+        and (fact.rule != "assume" or fact.conclusion != wanted[fact.polynomial])
     ]
     return kernel.transitivity(lemma, *supplied) if supplied else lemma
 

@@ -10,7 +10,7 @@ import pytest
 from flint import fmpq
 
 import sosproof
-from sosproof import minimize, prove
+from sosproof import kernel, minimize, prove
 from sosproof.algebra import Polynomial, Variable, variables
 from sosproof.algebra.system import read
 from sosproof.moments import relaxation
@@ -19,6 +19,9 @@ from sosproof.sdp.projection import OptimalFace
 from sosproof.search.certificate.bound import prove_bound
 from sosproof.search.certificate.pivots import moments_at
 from sosproof.search.points.landscape import Landscape
+from sosproof.search.prover.direct import by_cliques
+from sosproof.search.reductions.goal import Goal
+from sosproof.search.run.budget import Budget
 
 N = 13
 X = [f"x{k}" for k in range(N)]
@@ -181,3 +184,10 @@ def test_cliques_are_maximal_cover_each_group_and_come_in_tree_order(seed):
     assert not any(a <= b or b <= a for a, b in combinations(cliques, 2))
     for k, clique in enumerate(cliques[1:], 1):
         assert any(clique & set().union(*cliques[:k]) <= earlier for earlier in cliques[:k])
+
+
+def test_a_bound_by_cliques_may_rest_on_a_strict_hypothesis():
+    fact = kernel.assume(sum(x**2 for x in variables(" ".join(X))) < 1)
+    claim = read(f"{TOTAL} >= -4").claims[0]
+    step = by_cliques(Goal(claim, [fact]), 0, Budget.of(600))
+    assert step.conclusion.implies(claim) and step.hypotheses == fact.hypotheses
