@@ -6,14 +6,13 @@ its spectrum from one call to the next, which costs a few thin matrix products.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from concurrent.futures import Executor
 from math import sqrt
 
 import numpy as np
 from scipy.linalg import lapack
 
-from sosproof.sdp.program import Cones, Floats, Integers, triangle
+from sosproof.sdp.program import Cones, Floats, Integers, packed_places, rows_by_order, triangle
 
 _LARGE_ORDER = 48  # below it, a whole decomposition costs less than the calls of a subspace step
 _STACK_ENTRIES = 12_000  # about a millisecond of work, which repays handing it to a thread
@@ -34,17 +33,12 @@ class ConeProjection:
 
     def __init__(self, cones: Cones, threads: Executor | None = None) -> None:
         self.cones, self.threads = cones, threads
-        starts: dict[int, list[int]] = defaultdict(list)
-        self._large: list[tuple[slice, _LargeBlock]] = []
-        for rows, order in zip(cones.psd_slices, cones.psd, strict=True):
-            if order >= _LARGE_ORDER:
-                self._large.append((rows, _LargeBlock(order)))
-            else:
-                starts[order].append(rows.start)
+        blocks = list(zip(cones.psd_slices, cones.psd, strict=True))
+        self._large = [(rows, _LargeBlock(order)) for rows, order in blocks if order >= _LARGE_ORDER]
         self._stacks = [
             _Stack(order, some)
-            for order, firsts in starts.items()
-            for some in np.array_split(firsts, max(1, len(firsts) * order**2 // _STACK_ENTRIES))
+            for order, rows in rows_by_order(block for block in blocks if block[1] < _LARGE_ORDER).items()
+            for some in np.array_split(rows, max(1, len(rows) * order**2 // _STACK_ENTRIES))
         ]
 
     @property
@@ -78,20 +72,13 @@ def _in_second_order_cone(vector: Floats) -> Floats:
     return np.asarray((top + length) / 2 * np.r_[1, vector[1:] / length])
 
 
-def _packed_places(order: int) -> Integers:
-    upper, lower, _ = triangle(order)
-    places = np.empty((order, order), dtype=np.int64)
-    places[upper, lower] = places[lower, upper] = np.arange(len(upper))
-    return places
-
-
 class _Stack:
     """The small blocks of one order."""
 
-    def __init__(self, order: int, starts: Integers) -> None:
-        (upper, lower, self._scales), places = triangle(order), _packed_places(order)
-        self.rows = starts[:, None] + np.arange(len(upper))
-        self._square_rows, self._unscaling = starts[:, None, None] + places, 1 / self._scales[places]
+    def __init__(self, order: int, rows: Integers) -> None:
+        (upper, lower, self._scales), places = triangle(order), packed_places(order)
+        self.rows = rows
+        self._square_rows, self._unscaling = rows[:, :1, None] + places, 1 / self._scales[places]
         self._packing = upper * order + lower
 
     def positive_parts(self, vector: Floats) -> Floats:
@@ -108,7 +95,7 @@ class _LargeBlock:
 
     def __init__(self, order: int) -> None:
         self._order, self.steps_left = order, 0
-        self._places = _packed_places(order)
+        self._places = packed_places(order)
         self._diagonal = self._places.diagonal()
         self._noise = np.random.default_rng(0).uniform(-_JITTER, _JITTER, (order, int(_WIDEST_SHARE * order)))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache
@@ -37,10 +39,27 @@ def pack(matrix: Floats) -> Floats:
 
 
 def unpack(packed: Floats, order: int) -> Floats:
+    """The matrix of a vector, or a stack of those of its rows."""
     rows, columns, scale = triangle(order)
-    matrix = np.empty((order, order))
-    matrix[rows, columns] = matrix[columns, rows] = packed / scale
+    matrix = np.empty((*np.shape(packed)[:-1], order, order))
+    matrix[..., rows, columns] = matrix[..., columns, rows] = packed / scale
     return matrix
+
+
+def packed_places(order: int) -> Integers:
+    """Where each entry of a matrix is in its vector."""
+    upper, lower, _ = triangle(order)
+    places = np.empty((order, order), dtype=np.int64)
+    places[upper, lower] = places[lower, upper] = np.arange(len(upper))
+    return places
+
+
+def rows_by_order(blocks: Iterable[tuple[slice, int]]) -> dict[int, Integers]:
+    """For each order, a row with the places of each block of that order."""
+    starts = defaultdict(list)
+    for rows, order in blocks:
+        starts[order].append(rows.start)
+    return {order: np.add.outer(own, np.arange(triangle_size(order))) for order, own in starts.items()}
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ there is usually room around a solution, and Douglas and Rachford's reflections 
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 
 from sosproof.sdp.cone_projection import ConeProjection
 from sosproof.sdp.normal_equations import NormalEquations
-from sosproof.sdp.program import Cones, Floats, Integers, triangle
+from sosproof.sdp.program import Cones, Floats, Integers, packed_places, rows_by_order, triangle, unpack
 
 _VANISHING = 1e-7  # of a moment matrix, beside the sizes of its terms; a descent gives about 8 digits
 _DISTINCT = 1e-4  # the least singular value of points that count as different
@@ -48,13 +47,6 @@ class _Ranges(NamedTuple):
             (self.vectors[:, upper] * self.vectors[:, lower] * weights[:, None]).sum(axis=2) * scale
         )
 
-    def matrices(self, vector: Floats) -> Floats:
-        """Only their lower triangles."""
-        upper, lower, scale = triangle(order := self.vectors.shape[1])
-        matrices = np.zeros((len(self.rows), order, order))
-        matrices[:, lower, upper] = vector[self.rows] / scale
-        return matrices
-
     def images(self, height: int) -> sparse.coo_array:
         """Its transpose takes packed matrices Y to the entries of each Y v."""
         count, order, width = self.vectors.shape
@@ -81,14 +73,10 @@ def _columns(rows: Integers, columns: Integers, values: Floats, shape: tuple[int
 def _ranges(matrix: sparse.csr_array, cones: Cones, points: Floats) -> list[_Ranges]:
     """A point's matrix has rank 1 or 0, so its largest column spans it. A scalar is a block of order 1."""
     slacks, sizes = matrix @ points.T, abs(matrix) @ np.abs(points.T)
-    starts = defaultdict(list, {1: list(range(cones.zero, cones.linear))} if cones.nonnegative else {})
-    for span, order in zip(cones.psd_slices, cones.psd, strict=True):
-        starts[order].append(span.start)
+    scalars = ((slice(k, k + 1), 1) for k in range(cones.zero, cones.linear))
     found = []
-    for order, firsts in starts.items():
-        upper, lower, scale = triangle(order)
-        rows, places = np.add.outer(firsts, np.arange(len(upper))), np.empty((order, order), dtype=int)
-        places[upper, lower] = places[lower, upper] = np.arange(len(upper))
+    for order, rows in rows_by_order([*scalars, *zip(cones.psd_slices, cones.psd, strict=True)]).items():
+        scale, places = triangle(order)[2], packed_places(order)
         diagonals = slacks[rows[:, places.diagonal()]]
         tops, chosen = diagonals.max(axis=1), places[diagonals.argmax(axis=1)].transpose(0, 2, 1)
         is_inactive = tops > _VANISHING * sizes[rows].max(axis=1).clip(min=1)
@@ -185,7 +173,7 @@ class OptimalFace:
     def _is_definite(self, y: Floats) -> bool:
         try:
             for own in self._ranges:
-                np.linalg.cholesky(own.matrices(y))
+                np.linalg.cholesky(unpack(y[own.rows], own.vectors.shape[1]))
         except np.linalg.LinAlgError:
             return False
         return True

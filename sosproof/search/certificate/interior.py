@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -12,8 +11,8 @@ from scipy import sparse
 
 from sosproof.moments import CompiledProgram, Dual
 from sosproof.moments.parts import Block, MatrixBlock
-from sosproof.sdp import pack, triangle
-from sosproof.sdp.program import Floats
+from sosproof.sdp import pack
+from sosproof.sdp.program import Floats, rows_by_order, unpack
 from sosproof.search.certificate.pivots import Pivots
 
 _SLOPE_EASE = 30  # how much more readily the slope of a squared norm moves than a Gram entry
@@ -27,22 +26,16 @@ class Interior:
         self.compiled, assembly = compiled, compiled.assembly
         self.pivots = Pivots(assembly, compiled.reduction, zeros)
         self._normalization = compiled.normalization.toarray()[0]
-        starts = defaultdict(list)
-        for number, block in self.pivots.blocks.items():
-            starts[block.order].append(assembly.rows[number].start)
-        self._rows_by_order = {
-            k: np.add.outer(at, np.arange(len(triangle(k)[0]))) for k, at in starts.items()
-        }
-        self.largest_order = max(starts, default=1)
+        self._rows_by_order = rows_by_order(
+            (assembly.rows[number], block.order) for number, block in self.pivots.blocks.items()
+        )
+        self.largest_order = max(self._rows_by_order, default=1)
 
     def margin(self, dual: Dual) -> float:
         """The least eigenvalue where a margin is needed."""
         least = [dual.weights[self.pivots.scalars].min(initial=np.inf)]
         for order, rows in self._rows_by_order.items():
-            upper, lower, scale = triangle(order)
-            matrices = np.zeros((len(rows), order, order))
-            matrices[:, lower, upper] = dual.weights[rows] / scale
-            least.append(np.linalg.eigvalsh(matrices)[:, 0].min())
+            least.append(np.linalg.eigvalsh(unpack(dual.weights[rows], order))[:, 0].min())
         return float(min(*least, 1 + np.abs(dual.weights).max()))
 
     def noise(self, dual: Dual) -> float:

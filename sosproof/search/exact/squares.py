@@ -106,7 +106,7 @@ def _by_cholesky(
         basis = [b.scaled(fmpq(1, level)) for b, level in zip(basis, levels, strict=True)]
         if np.abs(matrix).max() > 2**bits:
             return None
-    floats = np.asarray(matrix / 2**bits if matrix.dtype == object else matrix / 2.0**bits, dtype=float)
+    floats = np.asarray(matrix / 2**bits, dtype=float)
     spare = 0.9 * np.linalg.eigvalsh(floats)[0] if margin is None else margin / float(weight * 2**bits)
     if spare < _NOISE:
         return None

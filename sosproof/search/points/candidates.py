@@ -25,7 +25,7 @@ _NOISE = 1e-10  # of a coordinate, and of a value beside the objective's spread
 _STRICTLY, _IN_FLOATS = fmpq(1, 10**9), fmpq(1, 10**15)  # how far inside an inequality to move a point
 _CLEARLY = fmpq(1, 10**4)  # inside a strict inequality, whatever the error in the point
 _CLOSE = 1 / 30  # radii; a smooth minimum varies by 1e-3 of the spread there, and a solver sees 1e-6 of that
-_SWARM, _FEWEST_STARTS, _SWARM_STEPS, _NEAR_MIDDLE = 192, 12, 40, 0.2
+_SWARM, _FEWEST_STARTS, _NEAR_MIDDLE = 192, 12, 0.2
 _MOST_REFINED, _RIVAL, _SAME_BASIN = (
     16,
     2e-3,
@@ -111,7 +111,7 @@ class Candidates(Explorer):
             # From the middle of a box, a descent feels the whole objective before it meets a wall.
             middle = np.where(self.is_closed, (self.low + self.high) / 2, 0)
             radii = np.where(self.is_closed, (self.high - self.low) / 2, 1)
-            rough = self.swarm.descended(middle + _NEAR_MIDDLE * radii * starts, _SWARM_STEPS)
+            rough = self.swarm.descended(middle + _NEAR_MIDDLE * radii * starts)
             points += list(rough.points[: _MOST_REFINED * 4])
             values += list(rough.values[: _MOST_REFINED * 4])
         taken = np.array([c.x for c in self.found]).reshape(-1, size)

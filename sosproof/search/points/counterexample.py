@@ -29,7 +29,7 @@ Counterexample = dict[str, Any]
 _LARGEST_FLOAT = 10**300
 # Values relative to their terms: the error of an evaluation, a sure sign, and where a descent stops.
 _ROUNDING, _CLEARLY, _ROUGHLY_ZERO = 1e-13, 1e-9, 1e-7
-_EFFORT_FOR_A_SWARM, _SWARM, _SWARM_STEPS = 0.15, 32, 40
+_EFFORT_FOR_A_SWARM, _SWARM = 0.15, 32
 _FEW_POINTS = 4  # both roots of an equation, at two precisions
 _FURTHER_POINTS = 60  # tried after an irrational answer, since one of lower degree is easier to check
 # A point of a large number field is hard to read, so a simpler one is sought first.
@@ -164,7 +164,7 @@ class Refuter:
         """Its short steps stay in a basin, where a descent's first step can leap to a degenerate zero."""
         for explorer in self.explorers:
             starts = [self._start(x) for x in explorer.starts(_SWARM, len(explorer.atoms))]
-            rough = explorer.swarm.descended(np.array(starts), _SWARM_STEPS)
+            rough = explorer.swarm.descended(np.array(starts))
             for x in rough.points[:2][rough.values[:2] < -_CLEARLY]:
                 yield from explorer.rational_near(x)
                 yield from islice(self._just_inside(exact_floats(x[: len(self.variables)])), _FEW_POINTS)

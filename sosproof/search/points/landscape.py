@@ -44,7 +44,7 @@ class Landscape:
     @cached_property
     def slopes(self) -> Slopes:
         terms = Monomials(self.variables, self.powers)
-        return Slopes(terms, self.owners, self.coefficients, self.size, self.count)
+        return Slopes(terms, self.owners, self.coefficients, self.size)
 
     def on_points(self, points: Floats) -> tuple[Floats, Floats]:
         """The values, a row for each point, and the sums of the terms' sizes, which bound their errors."""

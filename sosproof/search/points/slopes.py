@@ -39,14 +39,12 @@ class Slopes:
     Dense polynomials are held as quadratic forms in monomials of half the degree.
     """
 
-    def __init__(
-        self, monomials: Monomials, owners: Integers, coefficients: Floats, size: int, count: int
-    ) -> None:
+    def __init__(self, monomials: Monomials, owners: Integers, coefficients: Floats, size: int) -> None:
         self._weights: Any = coefficients[:, None]
         self._halves: Integers | None = None
         if len(owners) > max(_FEW_TERMS, _MANY_TERMS * size):
             monomials, owners = self._halved(monomials, owners, coefficients)
-        self._monomials, self.owners, self._size, self._count = monomials, owners, size, count
+        self._monomials, self.owners = monomials, owners
         self.variables = monomials.variables if self._halves is None else monomials.variables[self._halves]
 
     def _halved(self, terms: Monomials, owners: Integers, coefficients: Floats) -> tuple[Monomials, Integers]:

@@ -11,6 +11,7 @@ from scipy import sparse
 from sosproof.sdp.program import Floats, Integers
 from sosproof.search.points.landscape import Landscape
 
+_STEPS = 40  # which settle the basin of a start
 _SWEEPS = 3  # of the projection in a step; it goes on from the last step's multipliers
 _LONGEST_STEP = 0.4  # beside the length of the point
 _NEARLY_MET = 0.01  # for a constraint whose largest coefficient is 1
@@ -57,7 +58,7 @@ class Swarm:
         self._low, self._high = low[:, None], high[:, None]
         self._most = np.where(np.arange(constraints.count) < equalities, np.inf, 0)[:, None]
 
-    def descended(self, starts: Floats, steps: int, first_rate: float = np.inf) -> Rough:
+    def descended(self, starts: Floats, steps: int = _STEPS, first_rate: float = np.inf) -> Rough:
         """A small `first_rate` keeps a start that is already good in its basin."""
         x, constraints = starts.T.clip(self._low, self._high), self._constraints
         multipliers, rates = np.zeros((len(self._most), len(starts))), np.full(len(starts), first_rate)
