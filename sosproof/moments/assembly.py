@@ -16,6 +16,7 @@ from sosproof.moments.reading import Polynomials
 from sosproof.moments.size import ProgramSize
 from sosproof.moments.space import MomentIndex, Ring
 from sosproof.sdp import Cones, triangle, triangle_size
+from sosproof.sdp.program import Floats
 
 _ZERO, _NONNEGATIVE, _PSD = range(3)
 
@@ -79,8 +80,13 @@ class Assembly:
         expanded = np.argsort([not isinstance(part, Block) for part in self.parts], kind="stable")
         owners, within = ranges(counts[expanded])
         places = starts[expanded][owners] + within
-        scale = np.concatenate([np.ones(self.cones.linear), *(triangle(k)[2] for k in psd)])
-        self.matrix: sparse.csr_array = self.index.rows(entries.summed(places, entries.count).scaled(scale))
+        placed = entries.summed(places, entries.count)
+        self.matrix: sparse.csr_array = self.index.rows(placed.scaled(self.packing))
+
+    @property
+    def packing(self) -> Floats:
+        """The factor by which each row holds its entry."""
+        return np.concatenate([np.ones(self.cones.linear), *(triangle(k)[2] for k in self.cones.psd)])
 
     @cached_property
     def size(self) -> ProgramSize:

@@ -33,7 +33,7 @@ class ExactRows:
 
     def __init__(self, assembly: Assembly, reduction: Reduction) -> None:
         self.assembly, self.reduction, cones = assembly, reduction, assembly.cones
-        self.packing = np.concatenate([np.ones(cones.linear), *(triangle(k)[2] for k in cones.psd)])
+        self.packing = assembly.packing
         self.owner = np.zeros(cones.rows, dtype=np.int64)
         for number, span in enumerate(assembly.rows):
             self.owner[span] = number
